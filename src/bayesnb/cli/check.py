@@ -1,0 +1,20 @@
+"""`bayesnb check`: the closed form against MCMC."""
+
+from pathlib import Path
+
+from bayesnb.cli.terminal import progress, results, tell
+from bayesnb.cli.training import features_and_labels, new_model, open_and_describe, rows_in_memory
+from bayesnb.files.options import FileOptions, Roles
+
+SAMPLE_ROWS = 5_000  # NUTS visits every row at every step, and more rows test no other formula.
+
+
+def run_check(path: Path, roles: Roles, options: FileOptions, auto: bool, concentration: float | str) -> bool:
+    """Print the check, and return whether it passed."""
+    table = open_and_describe([path], roles, options)
+    frame, _ = rows_in_memory(table, min(1, SAMPLE_ROWS / table.rows))
+    X, y = features_and_labels(table, frame)
+    with progress("Sampling", measured=False):
+        check = new_model(table, auto, concentration).fit(X, y).check_mcmc(X, y)
+    tell(str(check), to=results)
+    return bool(check.passed)

@@ -1,0 +1,88 @@
+"""The options that several commands share, and their checks. Nothing here is slow to import."""
+
+import math
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from bayesnb.errors import InvalidValueError, show
+from bayesnb.files.options import FileOptions
+
+_SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " "}
+_DECIMALS = {"point": ".", "comma": ",", ".": ".", ",": ","}
+
+
+def _column_flag(name: str, about: str) -> Any:
+    return typer.Option(name, metavar="COL", help=about, rich_help_panel="Columns (repeat a flag for several)")
+
+
+def _file_flag(name: str, metavar: str, about: str) -> Any:
+    return typer.Option(name, metavar=metavar, help=about, rich_help_panel="Reading files (seldom needed)")
+
+
+Table = Annotated[Path, typer.Argument(metavar="TABLE", help="A CSV, TSV, Excel or Parquet file.")]
+Target = Annotated[str, typer.Option("--target", "-t", metavar="COL", help="The column that holds each row's class.")]
+Auto = Annotated[bool, typer.Option("--auto", help="Use AutoNaiveBayes, the most accurate model.")]
+Concentration = Annotated[
+    str | None, typer.Option(metavar="λ", help="Pseudo-count of every level: 1 by default, 0 for none, or 'auto'.")
+]
+Categorical = Annotated[list[str] | None, _column_flag("--categorical", "Read as levels, even if it holds numbers.")]
+Text = Annotated[list[str] | None, _column_flag("--text", "Read as free text.")]
+Number = Annotated[list[str] | None, _column_flag("--number", "Read as numbers, even if they look like codes.")]
+Drop = Annotated[list[str] | None, _column_flag("--drop", "Leave out.")]
+Encoding = Annotated[str | None, _file_flag("--encoding", "NAME", "Such as utf-8, cp1252, gb18030 or big5.")]
+Separator = Annotated[str | None, _file_flag("--separator", "CHAR", "One character, or 'tab'.")]
+Decimal = Annotated[str | None, _file_flag("--decimal", "point|comma", "The decimal mark, which settles 1,234.")]
+Sheet = Annotated[str | None, _file_flag("--sheet", "NAME", "The sheet of a workbook.")]
+PredictSheet = Annotated[str | None, _file_flag("--predict-sheet", "NAME", "The sheet of the --predict workbook.")]
+Missing = Annotated[list[str] | None, _file_flag("--missing", "WORD", "One more spelling of a missing cell.")]
+NotMissing = Annotated[list[str] | None, _file_flag("--not-missing", "WORD", "A real level, such as NA.")]
+
+
+def file_options(
+    encoding: Encoding, separator: Separator, decimal: Decimal, sheet: Sheet, missing: Missing, not_missing: NotMissing
+) -> FileOptions:
+    """Check the flags on reading files."""
+    try:
+        "".encode(encoding or "utf-8")
+    except (LookupError, UnicodeError):
+        raise InvalidValueError(f"--encoding {show(encoding)} is unknown. Try utf-8, cp1252 or gb18030.") from None
+    separator = _SEPARATORS.get(separator or "", separator)
+    if separator is not None and (len(separator) != 1 or not separator.isascii() or separator in '"\r\n'):
+        raise InvalidValueError(f"--separator must be one character, such as ';', or 'tab', not {show(separator)}.")
+    if decimal is not None and decimal not in _DECIMALS:
+        raise InvalidValueError(f"--decimal must be 'point' or 'comma', not {show(decimal)}.")
+    gaps, levels = frozenset(missing or ()), frozenset(not_missing or ())
+    return FileOptions(encoding, separator, _DECIMALS.get(decimal or ""), sheet, gaps, levels)
+
+
+def concentration(given: Concentration, auto: bool) -> float | str:
+    """Check --concentration."""
+    if given is None:
+        return 1.0
+    if auto:
+        raise InvalidValueError("--auto chooses its own priors. Leave out --auto or --concentration.")
+    if given.lower() == "auto":
+        return "auto"
+    if not 0 <= number(given) < math.inf:
+        raise InvalidValueError(f"--concentration must be a number from 0 up, or 'auto', not {show(given)}.")
+    return number(given)
+
+
+def number(typed: str) -> float:
+    """A number as typed after a flag, such as 0.02, 0,02 or 2%; NaN if it is none."""
+    try:
+        return float(typed.strip().removesuffix("%").replace(",", ".")) / (100 if "%" in typed else 1)
+    except ValueError:
+        return math.nan
+
+
+def check_output(output: Path, inputs: Iterable[Path | None]) -> None:
+    """Refuse, before any long work, an output that can't be written or would replace an input."""
+    if output.is_dir() or not output.parent.is_dir():
+        fault = "is a folder" if output.is_dir() else "is in a folder that doesn't exist"
+        raise InvalidValueError(f"The output {output} {fault}. Give -o the name of a file to write.")
+    if output.is_file() and any(path and path.exists() and output.samefile(path) for path in inputs):
+        raise InvalidValueError(f"The output {output} would replace an input. Give -o another name.")

@@ -1,0 +1,119 @@
+"""`bayesnb predict`: stream a file through a model, into CSV."""
+
+import math
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import bayesnb
+from bayesnb.atomic import replacing
+from bayesnb.cli import flags
+from bayesnb.cli.terminal import printable, progress, results, tell
+from bayesnb.errors import InvalidValueError, show, suggest
+from bayesnb.files.losses import read_losses
+from bayesnb.files.options import FileOptions
+from bayesnb.files.queries import QueryTable, among, reading_for
+from bayesnb.files.remarks import counted
+from bayesnb.files.writing import csv_rows
+
+_RESULT_CELLS = 200_000  # Rows times classes, at a time.
+
+
+def run_predict(
+    model_path: Path,
+    path: Path,
+    options: FileOptions,
+    prob: float,
+    loss_path: Path | None,
+    prevalences: Sequence[str],
+    keep: Sequence[str],
+    output: Path | None,
+) -> None:
+    """Predict every row of a table."""
+    model = bayesnb.load(model_path)
+    names, families = _inputs(model)
+    if prevalences:
+        model = model.with_prior(class_prior=_class_prior(model, names, prevalences))
+    classes = model.classes_.tolist()
+    loss = read_losses(loss_path, classes, FileOptions(decimal=options.decimal)) if loss_path else None
+    table = QueryTable(path, {name: reading_for(own, options) for name, own in families.items()}, keep, options)
+    header = ["prediction", *(f"{part}_{label}" for label in classes for part in ("p", "lower", "upper"))]
+    header += [] if loss is None else ["most_likely", *(f"risk_{action}" for action in loss.index)]
+    header = [*(f"{name} (kept)" if name in header else name for name in table.kept_names), *header]
+    pending, rows, step = csv_rows([[name] for name in header]), 0, _RESULT_CELLS // len(classes)
+    with _writer(output) as write, progress("Predicting") as advance:
+        for frame, kept in table.batches(advance):
+            for start in range(0, len(frame), step):
+                answers = _answers(model, frame.iloc[start : start + step].reindex(columns=names), prob, loss)
+                write(pending + csv_rows([*kept.to_numpy()[start : start + step].T, *answers]))
+                pending = ""  # The header waited, so that a file that is refused prints nothing.
+            rows += len(frame)
+        write(pending)
+    for note in table.notes:
+        tell(note, "yellow")
+    if output or not rows:
+        tell(f"Wrote {counted(rows, 'prediction')} to {output or 'standard output'}.")
+
+
+def _answers(model: Any, frame: pd.DataFrame, prob: float, loss: pd.DataFrame | None) -> list[np.ndarray]:
+    interval = model.predict_interval(frame, prob=prob)
+    most_likely = model.classes_[interval.proba.argmax(axis=1)]
+    by_class = np.stack([interval.proba, interval.lower, interval.upper], axis=2).reshape(len(frame), -1).T
+    if loss is None:
+        return [most_likely, *by_class]
+    decision = model.decide(frame, loss)
+    return [decision.action, *by_class, most_likely, *decision.risk.T]
+
+
+def _inputs(model: Any) -> tuple[list[str], dict[str, Any]]:
+    """The names of all the model's columns, and the family of each that it reads."""
+    numbered = [f"x{position}" for position in range(model.n_features_in_)]
+    names = list(getattr(model, "feature_names_in_", numbered))
+    vectors = model.families_.keys() - set(names)
+    if not vectors:
+        return names, model.families_
+    if not any(isinstance(model.families_[name], bayesnb.Multinomial | bayesnb.Bernoulli) for name in vectors):
+        return list(model.families_), model.families_
+    # A vector has a name of its own, and is made of the columns that nothing else accounts for.
+    declared = model.get_params().get("columns")
+    keys = [key for key, own in declared.items() if own == "drop"] if isinstance(declared, Mapping) else []
+    parts = [part for key in keys for part in (key if isinstance(key, tuple | range) else [key])]
+    dropped = {part if isinstance(part, str) else names[part] for part in parts}
+    return names, {name: model.families_.get(name) for name in names if name not in dropped}
+
+
+def _class_prior(model: Any, names: list[str], prevalences: Sequence[str]) -> dict[Any, float]:
+    """The prevalences given. The other classes share what is left, in the proportions that the model had."""
+    classes, given = model.classes_.tolist(), dict[Any, float]()
+    for typed in prevalences:
+        name, equals, share = typed.rpartition("=")
+        if not equals or not 0 <= flags.number(share) <= 1:
+            raise InvalidValueError(
+                f"--prevalence takes LABEL=P with P from 0 to 1, such as ill=0.02, not {show(typed)}."
+            )
+        label = among(classes, FileOptions()).level(name.strip())
+        if label is None or label in given:
+            fault = f", which is no class of the model. {suggest(name, classes)}" if label is None else " twice."
+            raise InvalidValueError(f"--prevalence names {show(name)}{fault}")
+        given[label] = flags.number(share)
+    total, others = math.fsum(given.values()), [label for label in classes if label not in given]
+    if total > 1 + 1e-9 or (not others and total < 1 - 1e-9):
+        raise InvalidValueError(f"The prevalences add up to {total:g}, not 1. Leave one class out, to take the rest.")
+    unknown_row = pd.DataFrame(np.nan, index=[0], columns=names)
+    before = dict(zip(classes, model.predict_proba(unknown_row)[0] + 1e-300, strict=True))
+    scale = max(1 - total, 0) / (sum(before[label] for label in others) or 1)
+    return {label: given.get(label, before[label] * scale) for label in classes}
+
+
+@contextmanager
+def _writer(output: Path | None) -> Iterator[Callable[[str], object]]:
+    if output is None:
+        yield (lambda text: sys.stdout.write(printable(text))) if results.is_terminal else sys.stdout.write
+        return
+    with replacing(output) as draft, draft.open("w", encoding="utf-8", newline="") as out:
+        yield out.write

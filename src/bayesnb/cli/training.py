@@ -1,0 +1,65 @@
+"""What `fit`, `report` and `check` share: from files to a described table, and an unfitted model for it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+import bayesnb
+from bayesnb.cli.terminal import progress, tell, tell_table
+from bayesnb.errors import show
+from bayesnb.files.options import FileOptions, Roles
+from bayesnb.files.remarks import counted
+from bayesnb.files.survey import LabelledFile, Survey
+from bayesnb.files.training import SurveyAll, TrainingTable, open_training
+
+_MOST_LISTED = 50
+
+
+def _survey_with_progress(files: Sequence[LabelledFile]) -> list[Survey]:
+    with progress("Reading") as advance:
+        return [file.survey(lambda share: advance(share / len(files))) for file in files]
+
+
+def open_and_describe(
+    paths: Sequence[Path], roles: Roles, options: FileOptions, survey_all: SurveyAll = _survey_with_progress
+) -> TrainingTable:
+    """Open training files, and say what each column was taken for and what was skipped."""
+    table = open_training(paths, roles, options, survey_all)
+    where = paths[0] if len(paths) == 1 else counted(len(paths), "file")
+    tell(f"Read {counted(table.rows, 'labelled row')} from {where}, and skipped {table.skipped:,}.")
+    kinds = [(name, choice.kind) for name, choice in table.choices.items()]
+    if len(kinds) > _MOST_LISTED and (numbers := sum(kind == "number" for _, kind in kinds)):
+        kinds = [*(row for row in kinds if row[1] != "number"), (counted(numbers, "other column"), "number")]
+    tell_table(("", ""), kinds)
+    for note in table.notes:
+        tell(note, "yellow")
+    return table
+
+
+def declared_columns(table: TrainingTable) -> dict[str, Any] | None:
+    """The `columns` argument of a model of this table."""
+    return {name: bayesnb.Text() for name in table.text_columns} or None
+
+
+def new_model(table: TrainingTable, auto: bool, concentration: float | str) -> Any:
+    """The model that the flags ask for."""
+    columns = declared_columns(table)
+    return bayesnb.AutoNaiveBayes(columns=columns) if auto else bayesnb.NaiveBayes(concentration, columns=columns)
+
+
+def features_and_labels(table: TrainingTable, frame: Any) -> tuple[Any, Any]:
+    """A pandas or Dask frame of the table, as X and y."""
+    return frame.drop(columns=[table.target]), frame[table.target]
+
+
+def rows_in_memory(table: TrainingTable, share: float) -> tuple[pd.DataFrame, list[str]]:
+    """A share of the rows, and a note that says so unless they are all."""
+    with progress("Loading") as advance:
+        frame = table.sample(share, advance)
+    if len(frame) == table.rows:
+        return frame, []
+    note = f"Used a random {len(frame):,} of the {table.rows:,} rows with a label in {show(table.target)}."
+    tell(note, "yellow")
+    return frame, [note]

@@ -1,0 +1,156 @@
+"""Choosing how to read each column of a training table, from its census."""
+
+import re
+import unicodedata
+from typing import NamedTuple
+
+from bayesnb.errors import InvalidValueError, show, show_all
+from bayesnb.files.census import Census
+from bayesnb.files.names import is_nameless
+from bayesnb.files.options import FileOptions
+from bayesnb.files.readings import AsLevels, AsNumbers, AsText, Reading
+from bayesnb.files.remarks import counted
+from bayesnb.files.spellings import (
+    Level,
+    case_may_matter,
+    gaps_among,
+    gaps_among_numbers,
+    level_key,
+    look_alikes,
+    typed_levels,
+)
+
+_MONTH = r"(jan|feb|m[aä]r|apr|ma[yi]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]{0,6}\.?"
+_TIME = r"\d{1,2}:\d\d[-+:.\d ]*(am|pm|z|utc|gmt)?"
+_DAY = (
+    rf"\d{{4}}[-/.年]\d\d?[-/.月]\d\d?日?|\d\d?[-/.]\d\d?[-/.](\d\d|\d{{4}})"
+    rf"|\d\d?\.?[- ]?{_MONTH}[-, ]*\d{{2,4}}|{_MONTH} \d\d?(st|nd|rd|th)?,? \d{{4}}"
+)
+_DATE = re.compile(rf"([a-z]{{3,9}},? )?({_DAY})(,?[ T]{_TIME})?|{_TIME}", re.IGNORECASE)
+_WITH_UNIT = re.compile(r"([A-Z]{3} |R\$ ?)[-\d.,]+|[-+]?\d[\d.,]*\s?(?!(st|nd|rd|th)$)[^\d\s+][^\d\s]{0,7}")
+_NAMES_A_ROW = re.compile(r"(?i:(^|[\W_])(id|uuid)|^(index|row|no\.?|nr\.?|#|name|编号|序号|編號|序號))$|[a-z]I[dD]$")
+_WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]{1,2}|[^\W\d_]+(?!\S*\d)")
+
+
+class Choice(NamedTuple):
+    """How a column is read, or None to leave it out; what it is taken for; and remarks on it."""
+
+    reading: Reading | None
+    kind: str
+    notes: tuple[str, ...] = ()
+
+
+def choose(name: str, census: Census, flag: str | None, options: FileOptions) -> Choice:
+    """What a column is: what its flag says, or else what its cells show."""
+    match flag:
+        case "drop":
+            return Choice(None, "left out: --drop")
+        case "text":
+            return Choice(AsText(gaps_among((), options)), "text")
+        case "number":
+            return Choice(AsNumbers(gaps_among_numbers(options)), "number")
+        case "categorical":
+            return _levels(name, census, options, declared=True)
+    return _by_cells(name, census, options)
+
+
+def choose_labels(name: str, census: Census, flag: str | None, options: FileOptions) -> Choice:
+    """How to read the target. Unless it is flagged as categorical, it must look like classes."""
+    labels = census.counts(gaps_among(census.spellings, options))
+    keys = [level_key(label) for label in labels]
+    is_measured = all(isinstance(key, float) for key in keys) and not all(float(key).is_integer() for key in keys)
+    if not flag and (is_measured or not census.is_complete or len(labels) > max(20, census.words / 3)):
+        raise InvalidValueError(
+            f"Column {show(name)} holds {show_all(labels, 3)}, which look like measurements or names and not "
+            "classes. Pick another --target or, if they are classes, name it in --categorical too."
+        )
+    return _levels(name, census, options, declared=bool(flag), fractions=False)._replace(kind="the label")
+
+
+def _by_cells(name: str, census: Census, options: FileOptions) -> Choice:
+    strays = census.counts(gaps_among_numbers(options))
+    words = census.counts(gaps_among(census.spellings, options))
+    numbers = census.first_numbers.to_pylist()
+    if not words and not numbers:
+        return Choice(None, "left out: empty")
+    if is_nameless(name):
+        return Choice(None, "left out: no name in the header")
+    if numbers and not strays:
+        return _numbers(name, census, numbers, options)
+    cells = census.numbers + (sum(words.values()) if census.is_complete else census.words)
+    if 2 * census.numbers >= cells or len(set(numbers)) > len(strays) > 0:
+        raise _refusal(name, census, next(iter(strays)), "but is otherwise numbers. Correct it, name it in --missing")
+    variety = (len(words) + len(set(numbers)) if census.is_complete else census.distinct_words) / cells
+    if _most_match(_DATE, words):
+        return Choice(None, f"left out: dates or times, such as {show(next(iter(words)))}; --categorical keeps them")
+    if _most_match(_WITH_UNIT, words) and len(words) > (4 if variety > 0.5 else 20):
+        example = next(filter(_WITH_UNIT.fullmatch, words))
+        raise _refusal(name, census, example, "and seems to be numbers with a unit. Take the unit out of the cells")
+    length = sum(len(_WORD.findall(word[:200])) for word in words) / len(words)
+    if length >= 3 and variety >= (0.5 if cells >= 50 else 0.9):
+        return Choice(AsText(gaps_among((), options)), "text, as with --text, since its cells are sentences")
+    if variety >= 0.9 and cells >= (3 if _NAMES_A_ROW.search(name) else 12):
+        return Choice(None, "left out: an identifier, different in each row; --categorical or --text keeps it")
+    return _levels(name, census, options, declared=False)
+
+
+def _levels(name: str, census: Census, options: FileOptions, declared: bool, fractions: bool = True) -> Choice:
+    """A column of levels. Spellings of one word are joined, but a `declared` column keeps its letter case."""
+    gaps = gaps_among(census.spellings, options)
+    counts, notes = census.counts(gaps), _gap_notes(name, census, gaps)
+    lists_all = census.is_complete and not census.numbers
+    known: dict[str, Level] | None = typed_levels(counts, fractions) if lists_all else None
+    if known is None:
+        known = {spelling: unicodedata.normalize("NFC", spelling) for spelling in counts}
+        for spelling, usual in look_alikes(counts).items():
+            if known[spelling] == known[usual]:
+                continue
+            found = f"Column {show(name)} holds {show(spelling)} in {census.spellings[spelling].place}"
+            if case_may_matter(spelling, usual) or (declared and spelling.casefold() == usual.casefold()):
+                notes.append(f"{found}, which counts apart from {show(usual)}. If they are the same, spell them so.")
+            else:
+                known[spelling] = known[usual]
+                notes.append(f"{found}, which was read as {show(usual)}.")
+    if "None" in counts:
+        notes.append(f"Column {show(name)} has a level 'None'. If that means a missing cell, add --missing None.")
+    size = f", {counted(len(set(known.values())), 'level')}" if lists_all else ""
+    notes[6:] = [f"Column {show(name)} has {len(notes) - 6:,} more such spellings."] if len(notes) > 7 else notes[6:]
+    return Choice(AsLevels(known, gaps, lists_all), f"categorical{size}", tuple(notes))
+
+
+def _numbers(name: str, census: Census, first: list[str], options: FileOptions) -> Choice:
+    """A column that holds only numbers, which may yet be codes."""
+    gaps = gaps_among_numbers(options)
+    notes = _gap_notes(name, census, gaps)
+    if all(cell.isascii() and cell.isdigit() and len(cell) < 40 for cell in first):
+        all_differ = len(set(first)) == len(first) > 2
+        padded = next((cell for cell in first if re.match(r"0\d", cell)), None)
+        if all_differ and (_NAMES_A_ROW.search(name) or (padded and len(first) >= 12)):
+            return Choice(None, "left out: an identifier, different in each row; --number keeps it")
+        if padded:
+            return Choice(
+                AsLevels({}, gaps, lists_all=False), f"categorical: codes such as {show(padded)}; see --number"
+            )
+        if len(first) >= 12 and all_differ and int(first[-1]) - int(first[0]) == len(first) - 1:
+            notes.append(f"Column {show(name)} counts up like a row number. If it is one, leave it out with --drop.")
+    return Choice(AsNumbers(gaps), "number", tuple(notes))
+
+
+def _gap_notes(name: str, census: Census, gaps: frozenset[str]) -> list[str]:
+    return [
+        f"Read {show(spelling)} as missing in {counted(seen.cells, 'cell')} of column {show(name)} (the first is "
+        f"{seen.place})." + (" If it is a level, name it in --not-missing." if not census.numbers else "")
+        for spelling, seen in census.spellings.items()
+        if spelling in gaps
+    ]
+
+
+def _most_match(pattern: re.Pattern[str], counts: dict[str, int]) -> bool:
+    return 2 * sum(count for word, count in counts.items() if pattern.fullmatch(word[:100])) > sum(counts.values())
+
+
+def _refusal(name: str, census: Census, word: str, fault: str) -> InvalidValueError:
+    return InvalidValueError(
+        f"Column {show(name)} holds {show(word)} in {census.spellings[word].place}, {fault}, "
+        "or name the column in --categorical or --drop."
+    )

@@ -1,0 +1,74 @@
+"""Where the table is in a sheet of cells: its header, and the rows that are not data."""
+
+import re
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow.compute as pc
+
+from bayesnb.errors import show
+from bayesnb.files.cells import Batch, flags
+from bayesnb.files.names import name_key
+from bayesnb.files.numbers import numbers_under
+
+HEAD_ROWS = 200
+_TOTAL = re.compile(r"(grand )?(totals?|totale|totaal|sum|summe|gesamt|合计|总计|合計|總計):?", re.IGNORECASE)
+
+
+class Header(NamedTuple):
+    """A row taken for the header. Of several ways to read a file, the greatest is the best."""
+
+    matches: int  # How many of the wanted names it holds.
+    opens_table: bool  # No row above it spans the table.
+    position: int
+
+
+def find_header(head: Sequence[Sequence[str]], wanted: Collection[str]) -> Header:
+    """The row that holds most of the wanted names. Among equals, the first that spans the table."""
+    rows = [[name_key(cell) for cell in row] for row in head]
+    filled = [{column for column, cell in enumerate(row) if cell} for row in rows]
+    used = np.bincount([column for row in filled for column in row], minlength=1)
+    # The first column may be an index, which has no name.
+    span = set(np.flatnonzero(used > used.max() / 2).tolist())
+    span -= {min(span)} if len(span) > 2 else set()
+    spans = [bool(row) and span <= row for row in filled]
+    top = spans.index(True) if any(spans) else 0
+    keys = {name_key(name) for name in wanted}
+    matches = [len(keys.intersection(row)) for row in rows]
+    if sum(count > 0 for count in matches[top + 1 :]) > 1:  # Those are values that look like a name.
+        matches[top + 1 :] = [0] * len(matches[top + 1 :])
+    best = max(range(len(rows)), key=lambda position: (matches[position], spans[position]), default=0)
+    return Header(matches[best] if rows else 0, best <= top, best)
+
+
+def data_rows(batch: Batch, is_last: bool) -> Batch:
+    """The batch without its empty rows, copies of the header, and totals."""
+    empty = np.logical_and.reduce([flags(cells.is_null()) for cells in batch.columns.values()])
+    batch = batch.without(empty)
+    batch = batch.without(_repeats_header(batch), "Skipped {rows} repeating the header")
+    if is_last and (word := _closing_total(batch)):
+        batch = batch.without(batch.rows == batch.rows[-1], f"Skipped {{rows}} of totals, marked {show(word)}")
+    return batch
+
+
+def _repeats_header(batch: Batch) -> np.ndarray:
+    named = {name: cells for name, cells in batch.columns.items() if not name.startswith("(column ")}
+    repeats = np.full(len(batch), len(named) > 1)
+    for name, cells in named.items():
+        if not repeats.any():
+            break
+        repeats &= flags(pc.equal(pc.utf8_lower(cells), pc.utf8_lower(name)))
+    return repeats
+
+
+def _closing_total(batch: Batch) -> str | None:
+    """The word that marks the last row as totals. 'Total' may be a level too, so some column must add up."""
+    if len(batch) < 3:
+        return None
+    word = next(cells[-1].as_py() for cells in batch.columns.values() if cells[-1].is_valid)
+    if not _TOTAL.fullmatch(word):
+        return None
+    readings = (numbers_under(mark, cells) for cells in batch.columns.values() for mark in ".,")
+    adds_up = any(values[-1] and np.isclose(values[-1], np.nansum(values[:-1]), 1e-3, 0) for values in readings)
+    return word if adds_up else None

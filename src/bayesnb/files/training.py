@@ -1,0 +1,177 @@
+"""Labelled rows from files of any size. One pass finds what each column is, and later passes read it so."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from bayesnb.errors import InvalidValueError, show, show_all
+from bayesnb.files import kinds
+from bayesnb.files.cells import Batch
+from bayesnb.files.census import Census
+from bayesnb.files.kinds import Choice
+from bayesnb.files.names import is_nameless
+from bayesnb.files.options import FileOptions, Roles
+from bayesnb.files.readings import AsText, Reading, read_frame
+from bayesnb.files.remarks import Remarks
+from bayesnb.files.sources import Source, open_table
+from bayesnb.files.spellings import gaps_among
+from bayesnb.files.survey import Advance, LabelledFile, Survey, unwatched
+
+SurveyAll = Callable[[Sequence[LabelledFile]], Iterable[Survey]]
+
+
+@dataclass(frozen=True)
+class TrainingTable:
+    """Surveyed files with the same columns. Its frames hold the target among their columns."""
+
+    files: Sequence[LabelledFile]
+    surveys: Sequence[Survey]
+    target: str
+    choices: dict[str, Choice]
+
+    @property
+    def rows(self) -> int:
+        """How many have a label."""
+        return sum(survey.rows for survey in self.surveys)
+
+    @property
+    def skipped(self) -> int:
+        """How many rows were left out, apart from empty ones."""
+        return sum(count for survey in self.surveys for count, _ in survey.remarks.found.values())
+
+    @property
+    def readings(self) -> dict[str, Reading]:
+        """The reading of each column that is used."""
+        return {name: choice.reading for name, choice in self.choices.items() if choice.reading}
+
+    @property
+    def text_columns(self) -> list[str]:
+        """The columns of free text. The type of any other column tells the model its family."""
+        return [name for name, reading in self.readings.items() if isinstance(reading, AsText)]
+
+    @property
+    def notes(self) -> list[str]:
+        """All that was skipped or assumed."""
+        skipped = Remarks()
+        for survey in self.surveys:
+            skipped.update(survey.remarks)
+        on_files = [note for file in self.files for note in file.source.notes]
+        return [*on_files, *skipped, *(note for choice in self.choices.values() for note in choice.notes)]
+
+    def frames(self, advance: Advance = unwatched) -> Iterator[pd.DataFrame]:
+        """The rows, in batches."""
+        for file in self.files:
+            for batch in file.batches():
+                yield read_frame(batch, self.readings, Remarks())
+                advance(len(batch) / self.rows)
+
+    def share_within(self, most_bytes: int) -> float:
+        """The share of the rows that takes about so much memory."""
+        return min(1.0, most_bytes / sum(survey.bytes for survey in self.surveys))
+
+    def split(self, share: float, advance: Advance = unwatched) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
+        """Each batch as a random share of its rows and the rest, the same on every pass."""
+        rng = np.random.default_rng(0)
+        for frame in self.frames(advance):
+            drawn = rng.random(len(frame)) < share
+            yield frame[drawn], frame[~drawn]
+
+    def sample(self, share: float, advance: Advance = unwatched) -> pd.DataFrame:
+        """A share of the rows, from all along the files."""
+        return pd.concat([drawn for drawn, _ in self.split(share, advance)], ignore_index=len(self.files) > 1)
+
+    def to_dask(self) -> Any:
+        """The rows as a Dask DataFrame, whose workers each read and clean their own batches."""
+        import dask.dataframe
+
+        pairs = zip(self.files, self.surveys, strict=True)
+        starts = [partial(file.batches, bookmark) for file, survey in pairs for bookmark in survey.bookmarks]
+        no_rows = Batch(dict.fromkeys(self.readings, pa.array([], pa.string())), np.arange(0), "", ".")
+        meta = read_frame(no_rows, self.readings, Remarks())
+        return dask.dataframe.from_map(partial(_read_partition, self.readings), starts, meta=meta)
+
+
+def _read_partition(readings: dict[str, Reading], start: Callable[[], Iterator[Batch]]) -> pd.DataFrame:
+    return read_frame(next(start()), readings, Remarks())
+
+
+def _survey_here(files: Sequence[LabelledFile]) -> Iterable[Survey]:
+    return map(LabelledFile.survey, files)
+
+
+def open_training(
+    paths: Sequence[Path], roles: Roles, options: FileOptions, survey_all: SurveyAll = _survey_here
+) -> TrainingTable:
+    """Survey the files, here or on a cluster, and choose how to read each column."""
+    sources = [open_table(path, [roles.target], options) for path in paths]
+    first, target = sources[0], sources[0].names.find(roles.target)
+    flagged = _flagged_columns(first, target, roles)
+    names = [name for name in first.names.all if flagged.get(name) != "drop"]
+    if len(sources) > 1:
+        names = [name for name in names if name in flagged or name == target or not is_nameless(name)]
+    never_numbers = frozenset({target, *(name for name, flag in flagged.items() if flag in ("categorical", "text"))})
+    no_label = gaps_among((), options)
+    files = [
+        LabelledFile(source, _matched(names, source, first), target, no_label, options.missing, never_numbers)
+        for source in sources
+    ]
+    surveys = list(survey_all(files))
+    labels = _census(target, surveys).spellings
+    if (no_label - (gaps := gaps_among(labels, options))) & labels.keys():  # 'NA' or '-' has proved to be a class.
+        files = [replace(file, no_label=gaps) for file in files]
+        surveys = list(survey_all(files))
+    if not any(survey.rows for survey in surveys):
+        raise InvalidValueError(f"{first.file} has no rows with a label in column {show(target)}.")
+    table = TrainingTable(files, surveys, target, _choose_all(first.names.all, target, flagged, surveys, options))
+    if len(table.readings) < 2:
+        why = "".join(f"\n{show(name)} is {choice.kind}." for name, choice in table.choices.items() if name != target)
+        raise InvalidValueError(f"{first.file} has no column to learn {show(target)} from.{why}")
+    return table
+
+
+def _flagged_columns(source: Source, target: str, roles: Roles) -> dict[str, str]:
+    """The flag that names each column."""
+    flagged: dict[str, str] = {}
+    for flag in ("categorical", "text", "number", "drop"):
+        for name in source.names.find_all(getattr(roles, flag)):
+            other = "target" if name == target and flag != "categorical" else flagged.setdefault(name, flag)
+            if other != flag:
+                raise InvalidValueError(f"Column {show(name)} is named in both --{other} and --{flag}. Pick one.")
+    return flagged
+
+
+def _matched(names: list[str], source: Source, first: Source) -> dict[str, str]:
+    if extra := [name for name in source.names.all if name not in first.names and not is_nameless(name)]:
+        raise InvalidValueError(f"{source.file} has columns that {first.file} lacks: {show_all(extra)}.")
+    return {name: source.names.find(name) for name in names}
+
+
+def _census(name: str, surveys: Sequence[Survey]) -> Census:
+    whole = Census()
+    for survey in surveys:
+        whole.update(survey.columns[name])
+    return whole
+
+
+def _choose_all(
+    names: list[str], target: str, flagged: dict[str, str], surveys: Sequence[Survey], options: FileOptions
+) -> dict[str, Choice]:
+    """Every column's reading, or else every column's fault at once."""
+    choices, faults = {}, []
+    for name in names:
+        census = _census(name, surveys)
+        choose = kinds.choose_labels if name == target else kinds.choose
+        try:
+            if census.numbers or census.words or not is_nameless(name):
+                choices[name] = choose(name, census, flagged.get(name), options)
+        except InvalidValueError as fault:
+            faults.append(str(fault))
+    if faults:
+        raise InvalidValueError("\n".join(faults[:10]))
+    return choices
