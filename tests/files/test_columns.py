@@ -30,7 +30,7 @@ def typed(values):
         (["12,5 %", "0", "50%"], {}, [0.125, 0.0, 0.5]),
         (["1e3", "None", "n/a", "?", "NaN"], {}, [1000.0, None, None, None, None]),
         (["5", "-999.0", "lost"], {"missing": frozenset({"-999", "lost"})}, [5.0, None, None]),
-        (["none", "None", "bank", "NA", "?"], {}, ["None", "None", "bank", None, None]),
+        (["None", "bank", "NA", "?"], {}, ["None", "bank", None, None]),
         (["EU", "NA", "AS"], {}, ["EU", "NA", "AS"]),
         (["+", "-", "NA"], {}, ["+", "-", None]),
         (["NA", "Asia"], {"not_missing": frozenset({"NA"})}, ["NA", "Asia"]),

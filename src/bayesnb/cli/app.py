@@ -56,7 +56,7 @@ def demo() -> None:
 )
 @plain_errors()
 def fit(
-    tables: Annotated[list[Path], typer.Argument(metavar="TABLE...", help="CSV, TSV, Excel or Parquet files.")],
+    tables: Annotated[list[Path], typer.Argument(metavar="TABLE", help="CSV, TSV, Excel or Parquet files.")],
     target: flags.Target,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The model file to write.")],
     auto: flags.Auto = False,

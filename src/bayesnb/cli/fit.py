@@ -1,7 +1,7 @@
 """`bayesnb fit`: stream files into a model, here or on a Dask cluster."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -32,8 +32,8 @@ def run_fit(
     else:
         with _connect(scheduler) as client, progress("Reading on the cluster", measured=False) as step:
 
-            def survey_all(files: Sequence[LabelledFile]) -> list[Survey]:
-                return client.gather(client.map(LabelledFile.survey, files, pure=False))
+            def survey_all(files: Sequence[LabelledFile]) -> Iterator[Survey]:
+                return (future.result() for future in client.map(LabelledFile.survey, files, pure=False))
 
             table = open_and_describe(paths, roles, options, survey_all)
             step("Fitting on the cluster")

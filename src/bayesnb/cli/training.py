@@ -1,6 +1,6 @@
 """What `fit`, `report` and `check` share: from files to a described table, and an unfitted model for it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +17,10 @@ from bayesnb.files.training import SurveyAll, TrainingTable, open_training
 _MOST_LISTED = 50
 
 
-def _survey_with_progress(files: Sequence[LabelledFile]) -> list[Survey]:
+def _survey_with_progress(files: Sequence[LabelledFile]) -> Iterator[Survey]:
     with progress("Reading") as advance:
-        return [file.survey(lambda share: advance(share / len(files))) for file in files]
+        for file in files:
+            yield file.survey(lambda share: advance(share / len(files)))
 
 
 def open_and_describe(

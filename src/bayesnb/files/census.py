@@ -12,6 +12,7 @@ from bayesnb.files.numbers import numbers_in
 from bayesnb.files.readings import is_among
 
 MOST_SPELLINGS = 10_000
+_LONGEST_SPELLING = 1_000
 _FIRST_NUMBERS = 500
 
 
@@ -43,7 +44,7 @@ class Census:
             census.first_numbers = column.cells.take(np.flatnonzero(is_number)[:_FIRST_NUMBERS]).cast(pa.string())
         positions = np.flatnonzero(flags(column.cells.is_valid()) & ~is_number)
         if len(positions):
-            words = column.text().take(positions)
+            words = pc.utf8_slice_codeunits(column.text().take(positions), 0, _LONGEST_SPELLING)
             tally = pc.value_counts(words)
             census.words, census.distinct_words = len(words), len(tally)
             spellings, counts = tally[:MOST_SPELLINGS].flatten()

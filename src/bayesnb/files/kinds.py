@@ -28,7 +28,9 @@ _DAY = (
 )
 _DATE = re.compile(rf"([a-z]{{3,9}},? )?({_DAY})(,?[ T]{_TIME})?|{_TIME}", re.IGNORECASE)
 _WITH_UNIT = re.compile(r"([A-Z]{3} |R\$ ?)[-\d.,]+|[-+]?\d[\d.,]*\s?(?!(st|nd|rd|th)$)[^\d\s+][^\d\s]{0,7}")
-_NAMES_A_ROW = re.compile(r"(?i:(^|[\W_])(id|uuid)|^(index|row|no\.?|nr\.?|#|name|编号|序号|編號|序號))$|[a-z]I[dD]$")
+_NAMES_A_ROW = re.compile(
+    r"(?i:(^|[\W_])(id|uuid)|[\W_](no\.?|nr\.?|number)|^(index|row|no\.?|nr\.?|#|name|编号|序号|編號|序號))$|[a-z]I[dD]$"
+)
 _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]{1,2}|[^\W\d_]+(?!\S*\d)")
 
 
@@ -114,14 +116,13 @@ def _levels(name: str, census: Census, options: FileOptions, declared: bool, fra
     if "None" in counts:
         notes.append(f"Column {show(name)} has a level 'None'. If that means a missing cell, add --missing None.")
     size = f", {counted(len(set(known.values())), 'level')}" if lists_all else ""
-    notes[6:] = [f"Column {show(name)} has {len(notes) - 6:,} more such spellings."] if len(notes) > 7 else notes[6:]
     return Choice(AsLevels(known, gaps, lists_all), f"categorical{size}", tuple(notes))
 
 
 def _numbers(name: str, census: Census, first: list[str], options: FileOptions) -> Choice:
     """A column that holds only numbers, which may yet be codes."""
     gaps = gaps_among_numbers(options)
-    notes = _gap_notes(name, census, gaps)
+    notes = _gap_notes(name, census, gaps - {"NA", "N/A", "n/a", "NaN", "nan", "NULL", "null"})
     if all(cell.isascii() and cell.isdigit() and len(cell) < 40 for cell in first):
         all_differ = len(set(first)) == len(first) > 2
         padded = next((cell for cell in first if re.match(r"0\d", cell)), None)
@@ -131,7 +132,7 @@ def _numbers(name: str, census: Census, first: list[str], options: FileOptions) 
             return Choice(
                 AsLevels({}, gaps, lists_all=False), f"categorical: codes such as {show(padded)}; see --number"
             )
-        if len(first) >= 12 and all_differ and int(first[-1]) - int(first[0]) == len(first) - 1:
+        if len(first) >= 12 and all_differ and max(map(int, first)) - min(map(int, first)) == len(first) - 1:
             notes.append(f"Column {show(name)} counts up like a row number. If it is one, leave it out with --drop.")
     return Choice(AsNumbers(gaps), "number", tuple(notes))
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from contextlib import suppress
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from bayesnb.files.cells import Column, flags
 
+_TELLING_COLUMNS = 200
 _PLAIN_SIGNS = {"\N{MINUS SIGN}|\N{EN DASH}": "-", r"^\((.+)\)$": r"-\1", r"^([-+]?)\p{Sc}\pZ?|\pZ?(\p{Sc}|%)$": r"\1"}
 
 
@@ -53,10 +54,8 @@ def numbers_in(column: Column) -> np.ndarray:
 def decimal_mark(columns: Iterable[pa.Array], separator: str) -> str | None:
     """The decimal mark that the head of a file shows, or None if '1,234' could be read either way there."""
     proven, has_comma = set(), False
-    for cells in columns:
-        cells = cells.drop_null()
-        if not pc.match_substring_regex(cells, r"\d[.,]\d").true_count:
-            continue
+    marked = (cells.drop_null() for cells in columns if pc.match_substring_regex(cells, r"\d[.,]\d").true_count)
+    for cells in islice(marked, _TELLING_COLUMNS):
         by_point, by_comma = numbers_under(".", cells), numbers_under(",", cells)
         if _mostly(~np.isnan(by_point) | ~np.isnan(by_comma)):
             proven.add(_proven_mark(by_point, by_comma))
@@ -73,11 +72,15 @@ def _plain_numbers(column: Column) -> np.ndarray | None:
     if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type):
         return cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
     cells = column.text()
-    if column.decimal == "." or not pc.match_substring(cells, ".").true_count:
-        with suppress(pa.ArrowInvalid):
-            cells[:100].cast(pa.float64())  # A cast that fails is slow, so try a few first.
-            return cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
-    return None
+    if column.decimal != "." and pc.match_substring(cells, ".").true_count:
+        return None
+    if column.decimal == ",":
+        cells = pc.replace_substring(cells, ",", ".")
+    try:
+        cells[:100].cast(pa.float64())  # A cast that fails is slow, so try a few first.
+        return cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    except pa.ArrowInvalid:
+        return None
 
 
 def _proven_mark(by_point: np.ndarray, by_comma: np.ndarray) -> str | None:

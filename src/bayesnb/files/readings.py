@@ -17,6 +17,8 @@ from bayesnb.files.numbers import numbers_in
 from bayesnb.files.remarks import Remarks
 from bayesnb.files.spellings import Level, level_key
 
+_TRUE, _FALSE = frozenset({"true", "True", "TRUE"}), frozenset({"false", "False", "FALSE"})
+
 
 @dataclass(frozen=True)
 class AsNumbers:
@@ -28,10 +30,12 @@ class AsNumbers:
         """The numbers, with NaN for a missing cell."""
         values = numbers_in(column)
         unread = np.isnan(values) & flags(column.cells.is_valid())
-        if unread.any() and (stray := unread & ~is_among(column, self.gaps)).any():
-            raise column.refuse(
-                int(stray.argmax()), "but the model takes finite numbers there. Correct it, or name it in --missing."
-            )
+        if unread.any():
+            true, false = is_among(column, _TRUE), is_among(column, _FALSE)  # As a Bernoulli column holds them.
+            values = np.select([true, false], [1, 0], values)
+            if (stray := unread & ~true & ~false & ~is_among(column, self.gaps)).any():
+                fault = "but the model takes finite numbers there. Correct it, or name it in --missing."
+                raise column.refuse(int(stray.argmax()), fault)
         codes = _numbers_among(self.gaps)
         return np.where(np.isin(values, codes), np.nan, values) if codes else values
 

@@ -1,8 +1,9 @@
 """One file of labelled rows, and a pass over it that finds what its columns hold."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from bayesnb.files.cells import Batch, flags
@@ -20,13 +21,26 @@ def unwatched(share: float) -> None:
 
 @dataclass
 class Survey:
-    """What a pass over a file found."""
+    """What a pass over files found. Each of its `starts` gives the rows from one batch on."""
 
     columns: dict[str, Census] = field(default_factory=lambda: defaultdict(Census))
     remarks: Remarks = field(default_factory=Remarks)
-    bookmarks: list[Any] = field(default_factory=list)
+    starts: list[Callable[[], Iterator[Batch]]] = field(default_factory=list)
     rows: int = 0
     bytes: int = 0
+
+    @classmethod
+    def joined(cls, surveys: Iterable["Survey"]) -> "Survey":
+        """The survey of all their rows."""
+        whole = cls()
+        for survey in surveys:
+            for name, census in survey.columns.items():
+                whole.columns[name].update(census)
+            whole.remarks.update(survey.remarks)
+            whole.starts += survey.starts
+            whole.rows += survey.rows
+            whole.bytes += survey.bytes
+        return whole
 
 
 @dataclass(frozen=True)
@@ -42,22 +56,19 @@ class LabelledFile:
 
     def survey(self, advance: Advance = unwatched) -> Survey:
         """Take the census of every column. That of the target counts the unlabelled rows too."""
-        found = Survey()
-        for whole in self._renamed():
-            batch = self._labelled(whole)
-            for name in self.names:
-                column = (whole if name == self.target else batch)[name]
-                found.columns[name].update(Census.of(column, self.missing, name in self.never_numbers))
-            found.remarks.update(batch.remarks)
-            found.bookmarks += [batch.bookmark] if len(batch) else []
-            found.rows += len(batch)
-            found.bytes += sum(cells.nbytes for cells in batch.columns.values())
-            advance(batch.share)
-        return found
+        return Survey.joined(self._survey_batch(batch, advance) for batch in self._renamed())
 
     def batches(self, bookmark: Any = None) -> Iterator[Batch]:
         """The labelled rows from a bookmark on, or all of them."""
         return filter(len, map(self._labelled, self._renamed(bookmark)))
+
+    def _survey_batch(self, whole: Batch, advance: Advance) -> Survey:
+        batch = self._labelled(whole)
+        columns = [(whole if name == self.target else batch)[name] for name in self.names]
+        censuses = {own.name: Census.of(own, self.missing, own.name in self.never_numbers) for own in columns}
+        starts: list[Any] = [partial(self.batches, batch.bookmark)] if len(batch) else []
+        advance(batch.share)
+        return Survey(censuses, batch.remarks, starts, len(batch), sum(own.cells.nbytes for own in columns))
 
     def _renamed(self, bookmark: Any = None) -> Iterator[Batch]:
         for batch in self.source.batches(bookmark):

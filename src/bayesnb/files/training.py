@@ -13,7 +13,6 @@ import pyarrow as pa
 from bayesnb.errors import InvalidValueError, show, show_all
 from bayesnb.files import kinds
 from bayesnb.files.cells import Batch
-from bayesnb.files.census import Census
 from bayesnb.files.kinds import Choice
 from bayesnb.files.names import is_nameless
 from bayesnb.files.options import FileOptions, Roles
@@ -23,6 +22,7 @@ from bayesnb.files.sources import Source, open_table
 from bayesnb.files.spellings import gaps_among
 from bayesnb.files.survey import Advance, LabelledFile, Survey, unwatched
 
+_MOST_NOTES = 30
 SurveyAll = Callable[[Sequence[LabelledFile]], Iterable[Survey]]
 
 
@@ -31,19 +31,19 @@ class TrainingTable:
     """Surveyed files with the same columns. Its frames hold the target among their columns."""
 
     files: Sequence[LabelledFile]
-    surveys: Sequence[Survey]
+    survey: Survey
     target: str
     choices: dict[str, Choice]
 
     @property
     def rows(self) -> int:
         """How many have a label."""
-        return sum(survey.rows for survey in self.surveys)
+        return self.survey.rows
 
     @property
     def skipped(self) -> int:
         """How many rows were left out, apart from empty ones."""
-        return sum(count for survey in self.surveys for count, _ in survey.remarks.found.values())
+        return sum(count for count, _ in self.survey.remarks.found.values())
 
     @property
     def readings(self) -> dict[str, Reading]:
@@ -58,11 +58,9 @@ class TrainingTable:
     @property
     def notes(self) -> list[str]:
         """All that was skipped or assumed."""
-        skipped = Remarks()
-        for survey in self.surveys:
-            skipped.update(survey.remarks)
         on_files = [note for file in self.files for note in file.source.notes]
-        return [*on_files, *skipped, *(note for choice in self.choices.values() for note in choice.notes)]
+        on_columns = [note for choice in self.choices.values() for note in choice.notes]
+        return [*_first_few(on_files), *self.survey.remarks, *_first_few(on_columns)]
 
     def frames(self, advance: Advance = unwatched) -> Iterator[pd.DataFrame]:
         """The rows, in batches."""
@@ -73,7 +71,7 @@ class TrainingTable:
 
     def share_within(self, most_bytes: int) -> float:
         """The share of the rows that takes about so much memory."""
-        return min(1.0, most_bytes / sum(survey.bytes for survey in self.surveys))
+        return min(1.0, most_bytes / self.survey.bytes)
 
     def split(self, share: float, advance: Advance = unwatched) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
         """Each batch as a random share of its rows and the rest, the same on every pass."""
@@ -90,11 +88,14 @@ class TrainingTable:
         """The rows as a Dask DataFrame, whose workers each read and clean their own batches."""
         import dask.dataframe
 
-        pairs = zip(self.files, self.surveys, strict=True)
-        starts = [partial(file.batches, bookmark) for file, survey in pairs for bookmark in survey.bookmarks]
         no_rows = Batch(dict.fromkeys(self.readings, pa.array([], pa.string())), np.arange(0), "", ".")
         meta = read_frame(no_rows, self.readings, Remarks())
-        return dask.dataframe.from_map(partial(_read_partition, self.readings), starts, meta=meta)
+        return dask.dataframe.from_map(partial(_read_partition, self.readings), self.survey.starts, meta=meta)
+
+
+def _first_few(notes: list[str]) -> list[str]:
+    more = len(notes) - _MOST_NOTES
+    return notes if more < 2 else [*notes[:_MOST_NOTES], f"There are {more:,} more such remarks."]
 
 
 def _read_partition(readings: dict[str, Reading], start: Callable[[], Iterator[Batch]]) -> pd.DataFrame:
@@ -121,14 +122,14 @@ def open_training(
         LabelledFile(source, _matched(names, source, first), target, no_label, options.missing, never_numbers)
         for source in sources
     ]
-    surveys = list(survey_all(files))
-    labels = _census(target, surveys).spellings
+    survey = Survey.joined(survey_all(files))
+    labels = survey.columns[target].spellings
     if (no_label - (gaps := gaps_among(labels, options))) & labels.keys():  # 'NA' or '-' has proved to be a class.
         files = [replace(file, no_label=gaps) for file in files]
-        surveys = list(survey_all(files))
-    if not any(survey.rows for survey in surveys):
+        survey = Survey.joined(survey_all(files))
+    if not survey.rows:
         raise InvalidValueError(f"{first.file} has no rows with a label in column {show(target)}.")
-    table = TrainingTable(files, surveys, target, _choose_all(first.names.all, target, flagged, surveys, options))
+    table = TrainingTable(files, survey, target, _choose_all(first.names.all, target, flagged, survey, options))
     if len(table.readings) < 2:
         why = "".join(f"\n{show(name)} is {choice.kind}." for name, choice in table.choices.items() if name != target)
         raise InvalidValueError(f"{first.file} has no column to learn {show(target)} from.{why}")
@@ -152,20 +153,13 @@ def _matched(names: list[str], source: Source, first: Source) -> dict[str, str]:
     return {name: source.names.find(name) for name in names}
 
 
-def _census(name: str, surveys: Sequence[Survey]) -> Census:
-    whole = Census()
-    for survey in surveys:
-        whole.update(survey.columns[name])
-    return whole
-
-
 def _choose_all(
-    names: list[str], target: str, flagged: dict[str, str], surveys: Sequence[Survey], options: FileOptions
+    names: list[str], target: str, flagged: dict[str, str], survey: Survey, options: FileOptions
 ) -> dict[str, Choice]:
     """Every column's reading, or else every column's fault at once."""
     choices, faults = {}, []
     for name in names:
-        census = _census(name, surveys)
+        census = survey.columns[name]
         choose = kinds.choose_labels if name == target else kinds.choose
         try:
             if census.numbers or census.words or not is_nameless(name):

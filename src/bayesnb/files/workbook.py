@@ -1,11 +1,12 @@
 """Excel and OpenDocument workbooks."""
 
 from collections.abc import Collection, Iterator
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from bayesnb.errors import InvalidValueError, show, show_all, suggest
 from bayesnb.files.cells import Batch, trimmed
@@ -20,28 +21,28 @@ class Workbook:
 
     def __init__(self, path: Path, file: str, wanted: Collection[str], options: FileOptions) -> None:
         sheets = _read_sheets(path, file, options.sheet)
-        headers = {name: find_header(rows[:HEAD_ROWS], wanted) for name, rows in sheets.items()}
+        headers = {name: find_header(list(islice(rows.values(), HEAD_ROWS)), wanted) for name, rows in sheets.items()}
         sheet = max(sheets, key=lambda name: (headers[name][:2], len(sheets[name])))
         rivals = [name for name in sheets if headers[name][:2] == headers[sheet][:2]]
         if len(rivals) > 1 and headers[sheet].matches:
             raise InvalidValueError(f"The sheets {show_all(rivals)} of {file} could each be meant. Pick one: --sheet.")
-        rows, position = sheets[sheet], headers[sheet].position
+        numbers, rows, position = np.array(list(sheets[sheet])), list(sheets[sheet].values()), headers[sheet].position
         self.file, self.names, self.notes = file, Names(rows[position], file), []
         if len(sheets) > 1:
             self.notes.append(f"Read the sheet {show(sheet)} of {file}. For another, set --sheet.")
-        if any(map(any, rows[:position])):
-            self.notes.append(f"Took row {position + 1} of {file} for the header, and skipped what is above it.")
+        if position:
+            self.notes.append(f"Took row {numbers[position]} of {file} for the header, and skipped what is above it.")
         cells = [trimmed(pa.array(column[1:], pa.string())) for column in zip(*rows[position:], strict=True)]
         decimal = options.decimal or decimal_mark((column[:HEAD_ROWS] for column in cells), separator="")
-        numbers = np.arange(position + 1, len(rows)) + 1
-        self._batch = data_rows(Batch(dict(zip(self.names.all, cells, strict=True)), numbers, file, decimal), True)
+        columns = dict(zip(self.names.all, cells, strict=True))
+        self._batch = data_rows(Batch(columns, numbers[position + 1 :], file, decimal), is_last=True)
 
     def batches(self, bookmark: None = None) -> Iterator[Batch]:
         """All the rows."""
         yield self._batch
 
 
-def _read_sheets(path: Path, file: str, chosen: str | None) -> dict[str, list[list[str]]]:
+def _read_sheets(path: Path, file: str, chosen: str | None) -> dict[str, dict[int, list[str]]]:
     """The chosen sheet, or else each visible one that has cells."""
     try:
         with path.open("rb") as content, CalamineWorkbook.from_filelike(content) as book:
@@ -50,14 +51,20 @@ def _read_sheets(path: Path, file: str, chosen: str | None) -> dict[str, list[li
                 names = [sheet.name for sheet in about if sheet.visible == SheetVisibleEnum.Visible]
             elif not (names := [sheet.name for sheet in about if name_key(sheet.name) == name_key(chosen)]):
                 raise InvalidValueError(f"{file} has no sheet {show(chosen)}. {suggest(chosen, book.sheet_names)}")
-            sheets = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in names}
+            sheets = {name: _filled_rows(book.get_sheet_by_name(name)) for name in names}
     except CalamineError as error:
         raise InvalidValueError(
             f"{file} can't be read as a workbook: {error}. If it is zipped or has a password, save a plain copy."
         ) from None
     if not any(sheets.values()):
         raise InvalidValueError(f"{file} is empty.")
-    return {name: [list(map(_as_text, row)) for row in rows] for name, rows in sheets.items() if rows}
+    return {name: rows for name, rows in sheets.items() if rows}
+
+
+def _filled_rows(sheet: CalamineSheet) -> dict[int, list[str]]:
+    """The rows that aren't empty, by number."""
+    rows = enumerate(sheet.to_python(skip_empty_area=False), 1)
+    return {number: list(map(_as_text, row)) for number, row in rows if row.count("") < len(row)}
 
 
 def _as_text(cell: object) -> str:
