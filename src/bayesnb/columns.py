@@ -1,0 +1,241 @@
+"""What users declare about their columns."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import MISSING, dataclass, field, fields
+from functools import partial
+from itertools import pairwise
+from typing import Any, ClassVar
+
+from bayesnb import arguments, limits, priors
+from bayesnb.errors import InvalidTypeError, InvalidValueError, show
+from bayesnb.priors import by_class, settle
+
+__all__ = ["Bernoulli", "Binned", "Categorical", "Gaussian", "Multinomial", "Poisson", "SuperParent", "Text"]
+
+
+@dataclass(frozen=True)
+class Column:
+    """A declaration. It names its module in `bayesnb.families`, and the feature that reads its cells."""
+
+    family: ClassVar[str]
+    reads: ClassVar[str]
+    prior_fields: ClassVar[tuple[str, ...]] = ("concentration",)
+
+    def __repr__(self) -> str:
+        given = ((item.name, getattr(self, item.name), item.default) for item in fields(self))
+        changed = (f"{name}={value!r}" for name, value, default in given if default is MISSING or value != default)
+        return f"{type(self).__name__}({', '.join(changed)})"
+
+
+def _concentration(given: Any) -> Any:
+    return None if given is None else by_class(priors.concentration, given)
+
+
+@dataclass(frozen=True, repr=False)
+class Categorical(Column):
+    """One level out of several, under a Dirichlet prior.
+
+    Parameters
+    ----------
+    levels : list, optional
+        Every level that may occur, in order. By default, those seen and those that `concentration` names, sorted.
+    concentration : float, dict or ByClass, optional
+        The prior's pseudo-count for every level, or ``{level: count}``. By default, the model's.
+    """
+
+    levels: Sequence[Any] | None = None
+    concentration: Any = None
+
+    family = "categorical"
+    reads = "levels"
+
+    def __post_init__(self) -> None:
+        levels = None if self.levels is None else arguments.distinct_values("levels", self.levels)
+        settle(self, levels=levels, concentration=_concentration(self.concentration))
+
+
+@dataclass(frozen=True, repr=False)
+class Numbered(Column):
+    """scikit-learn's categories: every whole number from 0 to the largest seen, and `at_least` of them."""
+
+    at_least: int = 0
+    concentration: Any = None
+
+    family = "categorical"
+    reads = "numbered"
+
+
+@dataclass(frozen=True, repr=False)
+class Gaussian(Column):
+    """A measurement, under a Normal-InverseGamma prior.
+
+    Parameters
+    ----------
+    prior : {"auto", "reference", "mle"}, NormalInverseGamma or ByClass, optional
+        By default, the model's `gaussian_prior`.
+    """
+
+    prior: Any = None
+
+    family = "gaussian"
+    reads = "numbers"
+    prior_fields = ("prior",)
+
+    def __post_init__(self) -> None:
+        settle(self, prior=None if self.prior is None else by_class(priors.gaussian_prior, self.prior))
+
+
+@dataclass(frozen=True, repr=False)
+class Binned(Column):
+    """A measurement cut into ``[low, high)`` bins, under a Dirichlet prior.
+
+    Parameters
+    ----------
+    cuts : list of float, optional
+        The rising cut points. By default they are quantiles of the first rows seen.
+    bins : int, optional
+        How many quantile bins. By default the cube root of the number of rows, from 3 to 16.
+    concentration : float, list or ByClass, optional
+        The prior's pseudo-count for every bin, or one for each. By default, the model's.
+    """
+
+    cuts: Sequence[float] | None = None
+    bins: int | None = None
+    concentration: Any = None
+
+    family = "categorical"
+    reads = "bins"
+
+    def __post_init__(self) -> None:
+        if self.cuts is not None and self.bins is not None:
+            raise InvalidValueError("Binned takes cuts or bins, not both. Remove one.")
+        if self.bins is not None:
+            settle(self, bins=arguments.whole("bins", self.bins, least=2))
+        if self.cuts is not None:
+            if not arguments.is_list(self.cuts):
+                raise InvalidTypeError(f"cuts must be a list of numbers. Did you mean Binned(bins={show(self.cuts)})?")
+            cuts = tuple(arguments.number("Each cut", cut) for cut in self.cuts)
+            if any(low >= high for low, high in pairwise(cuts)):
+                raise InvalidValueError(f"cuts must rise, with none twice, but they are {show(cuts)}.")
+            settle(self, cuts=cuts)
+        limits.refuse_above(limits.LEVELS, self.bins or 0, "The number of bins", "Use fewer.")
+        settle(self, concentration=_concentration(self.concentration))
+
+
+@dataclass(frozen=True, repr=False)
+class Bernoulli(Column):
+    """Present or absent, under a Beta prior. Absence is evidence too.
+
+    Parameters
+    ----------
+    threshold : float or None, default 0.0
+        A value above it is present. None takes only 0 and 1.
+    concentration : float, dict or ByClass, optional
+        The prior's pseudo-count for both outcomes, or ``{False: count, True: count}``. On a sparse matrix, a list
+        gives one for each column. By default, the model's.
+    """
+
+    threshold: float | None = 0.0
+    concentration: Any = None
+
+    family = "categorical"
+    reads = "flags"
+
+    def __post_init__(self) -> None:
+        threshold = None if self.threshold is None else arguments.number("threshold", self.threshold)
+        settle(self, threshold=threshold, concentration=_concentration(self.concentration))
+
+
+@dataclass(frozen=True, repr=False)
+class Poisson(Column):
+    """A count, under a Gamma prior on its rate.
+
+    Parameters
+    ----------
+    shape : float or ByClass, default 1.0
+        How many events the prior is worth.
+    rate : float or ByClass, optional
+        How many rows the prior is worth. By default `shape` over the column's mean, which centres it there.
+    """
+
+    shape: Any = 1.0
+    rate: Any = None
+
+    family = "poisson"
+    reads = "whole numbers"
+    prior_fields = ("shape", "rate")
+
+    def __post_init__(self) -> None:
+        positive = partial(arguments.pseudo_count, positive=True)
+        rate = None if self.rate is None else by_class(partial(positive, "rate"), self.rate)
+        settle(self, shape=by_class(partial(positive, "shape"), self.shape), rate=rate)
+
+
+@dataclass(frozen=True, repr=False)
+class Multinomial(Column):
+    """A tuple of columns, or a sparse matrix, as one vector of counts or tf-idf weights, under a Dirichlet prior.
+
+    Parameters
+    ----------
+    concentration : float, list, dict or ByClass, optional
+        The prior's pseudo-count for every column, or one for each. By default, the model's.
+    """
+
+    concentration: Any = None
+
+    family = "multinomial"
+    reads = "vector"
+
+    def __post_init__(self) -> None:
+        settle(self, concentration=_concentration(self.concentration))
+
+
+@dataclass(frozen=True, repr=False)
+class Text(Column):
+    """Raw text, as a bag of words.
+
+    Parameters
+    ----------
+    event : {"multinomial", "bernoulli"}, default "multinomial"
+        Whether a document is its words' counts, or the presence and absence of each known word.
+    weighting : {"count", "tfidf"}, default "count"
+        tf-idf weights are no counts, so their intervals are only a guide.
+    tokenizer : callable, optional
+        From a document to its words. By default: lower-case words for scripts that use spaces, and character
+        1- and 2-grams for those that don't, such as Chinese and Japanese.
+    concentration : float or ByClass, optional
+        The prior's pseudo-count for every word. By default, the model's.
+    """
+
+    event: str = "multinomial"
+    weighting: str = "count"
+    # A copy of a callable object doesn't equal its original, so features compare tokenizers by name.
+    tokenizer: Callable[[str], Iterable[str]] | None = field(default=None, compare=False)
+    concentration: Any = None
+
+    family = "multinomial"
+    reads = "text"
+
+    def __post_init__(self) -> None:
+        arguments.choice("event", self.event, ("multinomial", "bernoulli"))
+        arguments.choice("weighting", self.weighting, ("count", "tfidf"))
+        if self.event == "bernoulli" and self.weighting == "tfidf":
+            raise InvalidValueError(
+                "A Bernoulli event is present or absent, and has no weight. Remove weighting='tfidf'."
+            )
+        if self.tokenizer is not None and not callable(self.tokenizer):
+            raise InvalidTypeError(f"tokenizer must be a function from text to words, not {show(self.tokenizer)}.")
+        settle(self, concentration=_concentration(self.concentration))
+
+
+@dataclass(frozen=True)
+class SuperParent:
+    """The dependence in which one discrete column is the parent of all the others.
+
+    Parameters
+    ----------
+    name : str or int
+        That column's name or position.
+    """
+
+    name: str | int

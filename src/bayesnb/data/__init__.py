@@ -1,0 +1,1 @@
+"""From tables, labels and text as users bring them to checked arrays."""

@@ -1,0 +1,94 @@
+"""From the `columns` argument and a first table to a schema that has seen no row yet."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from bayesnb import limits
+from bayesnb.columns import Column, Multinomial
+from bayesnb.data.features import ONE_CELL, Feature, Undecided
+from bayesnb.data.schema import Schema
+from bayesnb.data.table import Table
+from bayesnb.data.vectors import Counts, Presences, Words
+from bayesnb.errors import InvalidTypeError, InvalidValueError, show
+
+Group = tuple[tuple[str, ...], Any]
+
+
+def declare(table: Table, columns: Any, for_numbers: Column) -> Schema:
+    """Bind each declaration to its columns. The others wait for their first cell, and numbers get `for_numbers`."""
+    if not table.names:
+        raise InvalidValueError(
+            f"Found array with 0 feature(s) (shape={table.source.shape}) while a minimum of 1 is required."
+        )
+    groups = _groups(table, columns)
+    taken = {name for names, _ in groups for name in names} if isinstance(columns, Mapping) else None
+    rest = () if columns is not None and taken is None else table.names
+    if taken:
+        rest = tuple(name for name in rest if name not in taken)
+    features = [feature for names, column in groups if column != "drop" for feature in _bind(table, names, column)]
+    if rest and table.form == "sparse":
+        features += _bind(table, rest, Multinomial())
+    else:
+        features += [Undecided(name, (name,), for_numbers, declared=False) for name in rest]
+    if not features:
+        raise InvalidValueError("columns drops every column of X. Keep at least one.")
+    if taken:
+        features.sort(key=lambda feature: table.positions[feature.sources[0]])
+    return Schema(table.names, table.named, table.form, _with_distinct_names(features))
+
+
+def _groups(table: Table, columns: Any) -> list[Group]:
+    if columns is None:
+        return []
+    if not isinstance(columns, Mapping):
+        column = _checked(columns, "columns")
+        if table.form == "sparse" and column != "drop" and column.reads not in ("vector", "flags"):
+            raise InvalidTypeError(
+                f"Sparse data was passed for X, but dense data is required by {column!r}, and a sparse matrix is never "
+                "made dense. Use Multinomial() or Bernoulli(), or pass X.toarray()."
+            )
+        return [(table.names, column)]
+    groups: list[Group] = []
+    seen: set[str] = set()
+    for key, column in columns.items():
+        names = tuple(table.find(part, "columns") for part in (key if isinstance(key, tuple | range) else (key,)))
+        if not names:
+            raise InvalidValueError("columns has an empty tuple as a key. Name at least one column in it.")
+        for name in names:
+            if name in seen:
+                raise InvalidValueError(f"columns declares {name!r} twice. Keep one declaration.")
+            seen.add(name)
+        groups.append((names, _checked(column, f"columns[{show(key)}]")))
+    return groups
+
+
+def _checked(column: Any, owner: str) -> Any:
+    if isinstance(column, Column) or (isinstance(column, str) and column == "drop"):
+        return column
+    if isinstance(column, type) and issubclass(column, Column):
+        raise InvalidTypeError(f"{owner} is the class {column.__name__}. Write {column.__name__}(), with brackets.")
+    raise InvalidTypeError(
+        f"{owner} must be a family, such as Gaussian() or Categorical(), or 'drop', not {show(column)}."
+    )
+
+
+def _bind(table: Table, names: tuple[str, ...], column: Column) -> list[Feature]:
+    if column.reads == "vector" or (column.reads == "flags" and table.form == "sparse"):
+        limits.refuse_above(limits.LEVELS, len(names), "The number of columns in one vector", "Keep fewer words.")
+        reader, name = (Counts, "counts") if column.reads == "vector" else (Presences, "presence")
+        return [reader(name, names, column, levels=names)]
+    reader_of_one = Words if column.reads == "text" else ONE_CELL[column.reads]
+    return [reader_of_one(name, (name,), column) for name in names]
+
+
+def _with_distinct_names(features: list[Feature]) -> tuple[Feature, ...]:
+    """Number the vectors that share a name with another feature."""
+    names = [feature.name for feature in features]
+    taken = set(names)
+    for place, feature in enumerate(features):
+        if isinstance(feature, Counts | Presences) and names.count(feature.name) > 1:
+            numbered = (f"{feature.name}{number}" for number in range(1, len(features) + 2))
+            features[place] = replace(feature, name=next(name for name in numbered if name not in taken))
+            taken.add(features[place].name)
+    return tuple(features)

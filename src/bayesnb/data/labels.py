@@ -1,0 +1,136 @@
+"""Training rows: a table with checked labels and weights."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.exceptions import DataConversionWarning
+
+from bayesnb import limits
+from bayesnb.arguments import plain
+from bayesnb.data.cells import Distinct
+from bayesnb.data.table import Table
+from bayesnb.errors import InvalidTypeError, InvalidValueError, show, show_all, warn
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Labelled rows, each with a weight above 0."""
+
+    table: Table
+    labels: Distinct
+    weights: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def take(self, rows: np.ndarray) -> "Rows":
+        """The rows at these positions."""
+        codes, kept = pd.factorize(self.labels.codes[rows])
+        labels = Distinct(codes, [self.labels.values[code] for code in kept])
+        return Rows(self.table.take(rows), labels, self.weights[rows])
+
+    def class_codes(self, classes: tuple[Any, ...]) -> np.ndarray:
+        """Each row's position in `classes`."""
+        positions = {label: position for position, label in enumerate(classes)}
+        for label in self.labels.values:
+            if label not in positions:
+                raise InvalidValueError(
+                    f"y holds the label {show(label)} in {self.table.row_name(self.labels.first_row(label))}, which is "
+                    f"not one of the classes {show_all(classes)}. Correct it, or fit again with it among the classes."
+                )
+        return np.array([positions[label] for label in self.labels.values], dtype=np.int32)[self.labels.codes]
+
+
+def as_rows(table: Table, y: Any, sample_weight: Any = None) -> Rows:
+    """Check labels and weights against their table, and leave out the rows of weight 0."""
+    labels, weights = _label_array(y, len(table)), read_weights(sample_weight, table)
+    if not weights.all():
+        kept = np.flatnonzero(weights)
+        table, labels, weights = table.take(kept), labels[kept], weights[kept]
+    return Rows(table, _distinct_labels(labels, table), weights)
+
+
+def sorted_classes(labels: Any) -> tuple[Any, ...]:
+    """Distinct labels in order."""
+    classes = set(labels)
+    limits.refuse_above(limits.CLASSES, len(classes), "The number of classes", "Is y an identifier or a measurement?")
+    texts = [label for label in classes if isinstance(label, str)]
+    if 0 < len(texts) < len(classes):
+        raise InvalidTypeError(
+            f"The labels mix text, such as {show(min(texts))}, with numbers, such as {show(min(classes - set(texts)))}. "
+            "Convert them all to one type."
+        )
+    return tuple(sorted(classes))
+
+
+def class_array(classes: tuple[Any, ...]) -> np.ndarray:
+    """The classes as `classes_` shows them."""
+    return np.array(classes, dtype=object if isinstance(classes[0], str) else None)
+
+
+def _label_array(y: Any, rows: int) -> Any:
+    if y is None:
+        raise InvalidValueError("This classifier requires y to be passed, but the target y is None.")
+    if sparse.issparse(y):
+        raise InvalidTypeError("y is a sparse matrix, but must hold one label a row.")
+    labels = (
+        y.array if isinstance(y, pd.Series) else np.asarray(y, dtype=object if isinstance(y, list | tuple) else None)
+    )
+    if labels.ndim == 2 and labels.shape[1] == 1:
+        warn("A column-vector y was passed when a 1d array was expected. Pass y.ravel().", DataConversionWarning)
+        labels = labels[:, 0]
+    if labels.ndim != 1:
+        raise InvalidValueError(f"y should be a 1d array with one label a row, but it is {show(y)}.")
+    if len(labels) != rows:
+        raise InvalidValueError(f"X and y have inconsistent numbers of samples: {rows} rows and {len(labels)} labels.")
+    return labels
+
+
+def _distinct_labels(labels: Any, table: Table) -> Distinct:
+    if labels.dtype.kind in "mM":
+        raise InvalidTypeError("Unknown label type: y holds dates or durations. Convert them to strings.")
+    try:
+        codes, values = pd.factorize(labels)
+    except TypeError as error:
+        raise InvalidTypeError(f"Unknown label type: y must hold one string or whole number a row ({error}).") from None
+    if (codes < 0).any():
+        raise InvalidValueError(
+            f"Input y contains NaN: the label of {table.row_name(int(codes.argmin()))} is missing. "
+            "Leave out the rows without a label."
+        )
+    found = Distinct(codes, [plain(value) for value in values.tolist()])
+    for label in found.values:
+        if not isinstance(label, str | int) and not (isinstance(label, float) and label.is_integer()):
+            what = "continuous" if isinstance(label, float) else type(label).__name__
+            raise InvalidValueError(
+                f"Unknown label type: {what}. y holds {show(label)} in {table.row_name(found.first_row(label))}, but a "
+                "label is a string, a boolean or a whole number. Cut a measurement into classes first."
+            )
+    return found
+
+
+def read_weights(sample_weight: Any, table: Table) -> np.ndarray:
+    """One frequency a row."""
+    if sample_weight is None:
+        return np.ones(len(table))
+    try:
+        weights = np.asarray(sample_weight, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise InvalidTypeError(f"sample_weight must hold one number a row ({error}).") from None
+    if weights.ndim == 0:
+        weights = np.full(len(table), weights)
+    if weights.shape != (len(table),):
+        raise InvalidValueError(
+            f"sample_weight has shape {weights.shape}, but X has {len(table)} rows. Give one a row."
+        )
+    usable = (weights >= 0) & (weights <= limits.COUNT)
+    if not usable.all():
+        row = int(usable.argmin())
+        raise InvalidValueError(
+            f"sample_weight holds {show(weights[row])} in {table.row_name(row)}. A weight is a frequency from 0 to "
+            f"{limits.COUNT:g}, and can't be negative or missing. Correct it, or make it 0 to skip the row."
+        )
+    return weights

@@ -1,0 +1,190 @@
+"""Any table, behind one small interface."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
+from typing import Any, Literal
+
+import narwhals as nw
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from bayesnb.errors import InvalidTypeError, InvalidValueError, show, show_all, suggest
+
+Form = Literal["frame", "array", "sparse"]
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Named columns over a pandas frame, a NumPy array or a sparse matrix, which is never copied whole or changed."""
+
+    source: Any
+    names: tuple[str, ...]
+    named: bool = False
+    origin: np.ndarray | None = None  # Each row's position in the user's table, if rows were picked from it.
+    memo: dict[Any, Any] = field(default_factory=dict)  # Work that learning and encoding would both do.
+
+    def __len__(self) -> int:
+        return self.source.shape[0]
+
+    @property
+    def form(self) -> Form:
+        """What kind of table the user brought."""
+        if isinstance(self.source, np.ndarray):
+            return "array"
+        return "frame" if isinstance(self.source, pd.DataFrame) else "sparse"
+
+    @property
+    def index(self) -> pd.Index | None:
+        """The rows' own labels, if they have any."""
+        return self.source.index if self.form == "frame" else None
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        """The position of each column, by name."""
+        return {name: position for position, name in enumerate(self.names)}
+
+    def column(self, name: str) -> Any:
+        """One column, as a NumPy or pandas array."""
+        position = self.positions[name]
+        if self.form == "frame":
+            series = self.source.iloc[:, position]
+            return series.to_numpy() if isinstance(series.dtype, np.dtype) else series.array
+        if self.form == "sparse":
+            if "by column" not in self.memo:
+                self.memo["by column"] = self.source.tocsc()
+            return self.memo["by column"][:, [position]].toarray()[:, 0]
+        return self.source[:, position]
+
+    def block(self, names: tuple[str, ...]) -> Any:
+        """Several columns, in the table's own form."""
+        if names is self.names or names == self.names:
+            return self.source
+        positions = [self.positions[name] for name in names]
+        return self.source.iloc[:, positions] if self.form == "frame" else self.source[:, positions]
+
+    def take(self, rows: np.ndarray) -> "Table":
+        """The rows at these positions."""
+        source = self.source.iloc[rows] if self.form == "frame" else self.source[rows]
+        return replace(self, source=source, origin=rows if self.origin is None else self.origin[rows], memo={})
+
+    def row_name(self, row: int) -> str:
+        """A row as a message names it: by position from 0, and by its own label if that differs."""
+        position = int(row if self.origin is None else self.origin[row])
+        label = position if self.index is None else self.index[row]
+        return f"row {position}" if str(label) == str(position) else f"row {position} (index {show(label)})"
+
+    def find(self, key: Any, owner: str) -> str:
+        """The name of the column that a user's name or position means."""
+        if isinstance(key, int | np.integer) and not isinstance(key, bool):
+            if not self.named and str(key) in self.positions:
+                return str(key)
+            if not -len(self.names) <= key < len(self.names):
+                raise InvalidValueError(f"{owner} names position {key}, but X has {len(self.names)} columns.")
+            return self.names[key]
+        if not isinstance(key, str) or key not in self.positions:
+            raise InvalidValueError(f"{owner} names {show(key)}, which is no column of X. {suggest(key, self.names)}")
+        return key
+
+    def matched(self, names: tuple[str, ...], needed: tuple[str, ...], named: bool, model: str) -> "Table":
+        """This table under a model's column names: by name if both have names, and else by position."""
+        if self.names is names or self.names == names:
+            return self
+        lacking = [name for name in needed if name not in self.positions]
+        if not lacking and self.form == "frame":
+            return self
+        if named and self.named:
+            others = [name for name in self.names if name not in needed]
+            advice = suggest(lacking[0], others) if others else "Add it, with missing cells if it is unknown."
+            raise InvalidValueError(f"X lacks the column {show_all(lacking)}, which the model was fitted on. {advice}")
+        if len(self.names) != len(names):
+            raise InvalidValueError(
+                f"X has {len(self.names)} features, but {model} is expecting {len(names)} features as input. "
+                f"Give the columns that it was fitted on, in order: {show_all(names)}."
+            )
+        return replace(self, names=names, memo={})
+
+
+@lru_cache(maxsize=8)
+def numbered_names(count: int) -> tuple[str, ...]:
+    """The names of an array's columns."""
+    return tuple(f"x{position}" for position in range(count))
+
+
+def as_table(X: Any) -> Table:
+    """Wrap what a user passed as X."""
+    if isinstance(X, Table):
+        return X
+    if sparse.issparse(X):
+        return _from_matrix(sparse.csr_array(X) if X.ndim == 2 else X)
+    if type(X) is np.ndarray:
+        return _from_matrix(X)
+    if X is None or isinstance(X, str | bytes):
+        raise InvalidTypeError(
+            f"X must be a table or a list of documents, not {show(X)}. For one document, write [text]."
+        )
+    native = nw.from_native(X, eager_only=True, allow_series=True, pass_through=True) if _is_foreign(X) else X
+    if isinstance(native, nw.DataFrame | nw.Series):
+        X = native.to_pandas()
+    if isinstance(X, pd.Series):
+        # A lone column matches a one-column model whatever its name is.
+        name = X.name if isinstance(X.name, str) and X.name else "x0"
+        return replace(_from_frame(X.to_frame(name)), named=False)
+    if isinstance(X, pd.DataFrame):
+        return _from_frame(X)
+    return _from_python(X)
+
+
+def _is_foreign(X: Any) -> bool:
+    return not isinstance(X, pd.DataFrame | pd.Series | list | tuple)
+
+
+def _from_python(X: Any) -> Table:
+    if isinstance(X, Mapping) or (isinstance(X, list) and X and all(isinstance(row, Mapping) for row in X)):
+        try:
+            return _from_frame(pd.DataFrame(X, dtype=object))
+        except ValueError as error:
+            raise InvalidValueError(f"X can't be read as a table ({error}). For one row, write [row].") from None
+    if isinstance(X, np.ma.MaskedArray):
+        return _from_matrix(np.where(np.ma.getmaskarray(X), None, X.data))  # type: ignore[call-overload]
+    if hasattr(X, "__array__"):
+        return _from_matrix(np.asarray(X))
+    if not isinstance(X, Sequence):
+        raise InvalidTypeError(
+            f"X must be a table, an array, a sparse matrix or a list of rows, not a {type(X).__name__}. "
+            "Collect it into one of those first."
+        )
+    widths = [len(row) if hasattr(row, "__len__") and not isinstance(row, str) else 1 for row in X]
+    if (ragged := next((row for row, width in enumerate(widths) if width != widths[0]), None)) is not None:
+        raise InvalidValueError(
+            f"X has {widths[ragged]} cells in row {ragged}, but {widths[0]} in row 0. Write None for a missing cell."
+        )
+    # As objects, each cell keeps its Python type: NumPy would turn [1, "a"] into two strings.
+    return _from_matrix(np.array(X, dtype=object))
+
+
+def _from_frame(frame: pd.DataFrame) -> Table:
+    labels = frame.columns.tolist()
+    names = tuple(map(str, labels))
+    if len(set(names)) < len(names):
+        repeated = pd.Index(names)[pd.Index(names).duplicated()].unique()
+        raise InvalidValueError(f"X has more than one column named {show_all(repeated)}. Rename them.")
+    return Table(frame, names, named=all(isinstance(label, str) for label in labels))
+
+
+def _from_matrix(matrix: Any) -> Table:
+    if matrix.dtype.names:
+        return _from_frame(pd.DataFrame(matrix))
+    if matrix.dtype.kind == "c":
+        raise InvalidValueError("Complex data not supported. Use the real and imaginary parts as two columns.")
+    if matrix.ndim == 1 and matrix.dtype.kind in "OUT":
+        documents = np.asarray(matrix, dtype=object)
+        if all(isinstance(cell, str) for cell in documents[~pd.isna(documents)]):
+            matrix = documents[:, None]
+    if matrix.ndim != 2:
+        raise InvalidValueError(
+            f"X must have rows and columns, but its shape is {matrix.shape}. "
+            "Reshape your data: [row] or X.reshape(1, -1) for one row, X.reshape(-1, 1) for one column."
+        )
+    return Table(matrix, numbered_names(matrix.shape[1]))

@@ -1,0 +1,21 @@
+"""The largest inputs that bayesnb takes. Past them it refuses before it allocates."""
+
+from bayesnb.errors import LimitError
+
+CLASSES = 10_000
+LEVELS = 5_000_000
+TABLE_CELLS = 100_000_000
+TREE_COLUMNS = 2_000
+AVERAGED_TABLES = 250_000
+DRAWS = 1_000_000
+RESULT_NUMBERS = 250_000_000
+MODEL_FILE_BYTES = 4 * 2**30
+# Squares of measurements, and products of eight counts, must stay within float64.
+MEASUREMENT = 1e100
+COUNT = 1e15
+
+
+def refuse_above(limit: int, amount: int, what: str, advice: str) -> None:
+    """Raise a `LimitError` if `amount` is past `limit`."""
+    if amount > limit:
+        raise LimitError(f"{what} would be {amount:,}, and the limit is {limit:,}. {advice}")

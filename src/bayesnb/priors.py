@@ -1,0 +1,215 @@
+"""What users know before they see the rows."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+from bayesnb.arguments import choice, distinct_values, is_list, number, plain, pseudo_count
+from bayesnb.errors import InvalidTypeError, InvalidValueError, show, show_all
+
+__all__ = ["ByClass", "NormalInverseGamma", "Prevalence"]
+
+
+def settle(declaration: object, **checked: Any) -> None:
+    """Store the checked form of a frozen dataclass's fields."""
+    for name, value in checked.items():
+        object.__setattr__(declaration, name, value)
+
+
+@dataclass(frozen=True)
+class NormalInverseGamma:
+    """A prior on a Gaussian column: σ² ~ InverseGamma(shape, scale), and μ ~ Normal(mean, σ² / strength).
+
+    Parameters
+    ----------
+    mean : float
+        The centre of the prior on the mean.
+    strength : float
+        How many rows that centre is worth.
+    shape, scale : float
+        The prior on the variance. It is worth ``2 * shape`` rows of variance ``scale / shape``.
+    """
+
+    mean: float
+    strength: float
+    shape: float
+    scale: float
+
+    def __post_init__(self) -> None:
+        settle(
+            self,
+            mean=number("mean", self.mean),
+            strength=pseudo_count("strength", self.strength, positive=True),
+            shape=pseudo_count("shape", self.shape, positive=True),
+            scale=number("scale", self.scale, above=0),
+        )
+
+    @classmethod
+    def from_guess(cls, mean: float, sd: float, rows: float) -> Self:
+        """The prior that is as sure as an earlier study would make you.
+
+        Parameters
+        ----------
+        mean, sd : float
+            The mean and the standard deviation that you expect.
+        rows : float
+            How many rows that guess is worth.
+
+        Returns
+        -------
+        NormalInverseGamma
+
+        Examples
+        --------
+        >>> NormalInverseGamma.from_guess(mean=14, sd=3, rows=10)
+        NormalInverseGamma(mean=14.0, strength=10.0, shape=5.0, scale=45.0)
+        """
+        sd, rows = number("sd", sd, above=0), number("rows", rows, above=0)
+        return cls(mean, rows, rows / 2, sd * sd * rows / 2)
+
+
+@dataclass(frozen=True)
+class VarianceFloor:
+    """scikit-learn's Gaussian estimate: maximum likelihood, plus `share` of the widest column's variance."""
+
+    share: float
+
+
+@dataclass(frozen=True)
+class ByClass:
+    """A different prior for each class, wherever a column's prior goes.
+
+    Parameters
+    ----------
+    priors : dict
+        From each label to its prior. Every class needs one.
+    """
+
+    priors: Mapping[Any, Any]
+
+    def __post_init__(self) -> None:
+        settle(self, priors=_mapping("ByClass", self.priors))
+
+
+@dataclass(frozen=True)
+class Prevalence:
+    """A class prior known from elsewhere, which the training labels don't update.
+
+    Parameters
+    ----------
+    probabilities : dict
+        From each label to its probability. They sum to 1.
+    rows : float
+        How sure that is: as sure as this many rows would make it.
+    """
+
+    probabilities: Mapping[Any, float]
+    rows: float
+
+    def __post_init__(self) -> None:
+        shares = _probabilities("Prevalence", _mapping("Prevalence", self.probabilities))
+        settle(self, probabilities=shares, rows=pseudo_count("rows", self.rows, positive=True))
+
+
+@dataclass(frozen=True)
+class Priors:
+    """The priors of a whole model, checked. A column's own prior overrides them."""
+
+    concentration: Any = 1.0
+    gaussian: Any = "auto"
+    class_concentration: Any = None
+    class_prior: Any = None
+    predictive: str = "posterior"
+
+    def __post_init__(self) -> None:
+        learned = isinstance(self.concentration, str) and choice("concentration", self.concentration, ("auto",))
+        of_classes = self.class_concentration
+        settle(
+            self,
+            concentration=learned or by_class(concentration, self.concentration),
+            gaussian=by_class(gaussian_prior, self.gaussian),
+            class_concentration=None if of_classes is None else concentration(of_classes, "class_concentration"),
+            class_prior=_class_prior(self.class_prior),
+            predictive=choice("predictive", self.predictive, ("posterior", "plugin")),
+        )
+
+    @property
+    def named_classes(self) -> tuple[Any, ...]:
+        """The labels that the class prior names."""
+        given = self.class_prior.probabilities if isinstance(self.class_prior, Prevalence) else self.class_prior
+        return tuple(given) if isinstance(given, dict) else ()
+
+
+def concentration(value: Any, name: str = "concentration") -> Any:
+    """A Dirichlet prior in its checked form: one number, or one for each level, by name or in order."""
+    if hasattr(value, "items"):
+        return {
+            level: pseudo_count(f"{name} of {show(level)}", alpha) for level, alpha in _mapping(name, value).items()
+        }
+    return tuple(pseudo_count(name, alpha) for alpha in value) if is_list(value) else pseudo_count(name, value)
+
+
+def gaussian_prior(value: Any) -> Any:
+    """A Gaussian column's prior, if it is one."""
+    if isinstance(value, str):
+        return choice("The Gaussian prior", value, ("auto", "reference", "mle"))
+    if not isinstance(value, NormalInverseGamma | VarianceFloor):
+        raise InvalidTypeError(
+            f"A Gaussian prior is 'auto', 'reference', 'mle' or a NormalInverseGamma(...), not {show(value)}."
+        )
+    return value
+
+
+def by_class(check: Callable[[Any], Any], prior: Any) -> Any:
+    """Apply `check` to a prior, or to each prior of a `ByClass`."""
+    if isinstance(prior, ByClass):
+        return ByClass({label: check(own) for label, own in prior.priors.items()})
+    return check(prior)
+
+
+def for_classes(prior: Any, classes: tuple[Any, ...], column: str) -> list[Any]:
+    """The prior of each class, in order."""
+    if not isinstance(prior, ByClass):
+        return [prior] * len(classes)
+    return in_order(prior.priors, classes, f"ByClass for column {column!r}", "class")
+
+
+def in_order(given: Any, keys: tuple[Any, ...], owner: str, noun: str) -> list[Any]:
+    """The value for each key, from a dict that names them or a list in their order."""
+    if not isinstance(given, Mapping):
+        if len(given) != len(keys):
+            raise InvalidValueError(
+                f"{owner} lists {len(given)} values, but needs one for each {noun}: {show_all(keys)}."
+            )
+        return list(given)
+    if lacking := [key for key in keys if key not in given]:
+        raise InvalidValueError(
+            f"{owner} has nothing for the {noun} {show_all(lacking)}; it names {show_all(given)}. Give each {noun} a value."
+        )
+    return [given[key] for key in keys]
+
+
+def _mapping(name: str, value: Any) -> dict[Any, Any]:
+    if not hasattr(value, "items"):
+        raise InvalidTypeError(f"{name} takes a dict, such as {{'yes': ..., 'no': ...}}, not {show(value)}.")
+    given = dict(value.items())
+    return dict(zip(distinct_values(name, list(given)), map(plain, given.values()), strict=True))
+
+
+def _probabilities(name: str, given: dict[Any, Any]) -> dict[Any, float]:
+    shares = {label: number(f"{name} of {show(label)}", share, least=0) for label, share in given.items()}
+    total = math.fsum(shares.values())
+    if abs(total - 1) > 1e-5:
+        raise InvalidValueError(f"The probabilities of {name} must sum to 1, but sum to {total:g}.")
+    return shares
+
+
+def _class_prior(given: Any) -> Any:
+    if given is None or isinstance(given, Prevalence):
+        return given
+    if isinstance(given, str):
+        return choice("class_prior", given, ("uniform",))
+    if is_list(given) and not hasattr(given, "items"):
+        return tuple(_probabilities("class_prior", dict(enumerate(given))).values())
+    return _probabilities("class_prior", _mapping("class_prior", given))

@@ -1,0 +1,24 @@
+"""Running chunks of rows on several cores. NumPy, SciPy and JAX release the GIL while they work."""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+Result = TypeVar("Result")
+
+# Past a few threads the work is bound by memory, and each thread holds a chunk of it.
+WORKERS = min(8, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
+
+
+def slices(rows: int, size: int) -> list[slice]:
+    """Consecutive slices of at most `size` rows. No rows give one empty slice."""
+    return [slice(start, min(start + size, rows)) for start in range(0, max(rows, 1), size)]
+
+
+def for_slices(work: Callable[[slice], Result], rows: int, size: int) -> list[Result]:
+    """The result of `work` on each slice, in order."""
+    if rows <= size:
+        return [work(slice(0, rows))]
+    with ThreadPoolExecutor(WORKERS) as pool:
+        return list(pool.map(work, slices(rows, size)))
