@@ -1,0 +1,1 @@
+"""The only place that knows jit, float64, padding and chunks. NumPy goes in, and NumPy comes out."""

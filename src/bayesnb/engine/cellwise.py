@@ -1,0 +1,142 @@
+"""The two loops that every family with one cell a row shares: rows into statistics, and columns into scores."""
+
+from collections.abc import Callable
+from functools import partial, reduce
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from bayesnb import threads
+from bayesnb.engine.kernels import ROW_SIZES, chunk_size, class_room, elementwise, kernel, map_rows, padded, roomy
+from bayesnb.engine.layout import Layout
+
+
+class Cells(NamedTuple):
+    """The cells of some factors, each array of shape (rows, factors)."""
+
+    values: Any  # Measurements with NaN, or codes with -1, where missing.
+    parents: Any = None  # The code of each cell's parent, or -1.
+
+    def take(self, rows: Any) -> "Cells":
+        """Some of the rows."""
+        return Cells(self.values[rows], None if self.parents is None else self.parents[rows])
+
+
+class Located(NamedTuple):
+    """Cells with their places in the flat table."""
+
+    values: Any  # 0 where missing.
+    present: Any
+    root: Any  # In slot 0.
+    own: Any  # In the slot of the parent's level.
+
+
+class Groups(NamedTuple):
+    """How a family's `summarise` adds up cells by (class, place), and reads such totals back for each cell."""
+
+    total: Callable[[Array], Array]
+    of_cells: Callable[[Array], Array]
+
+
+def locate(address: tuple[Any, Any], cells: Cells, xp: Any = jnp) -> Located:
+    """Find cells in the flat table. Codes come from the schema, so every place is in range."""
+    starts, widths = address
+    discrete = jnp.issubdtype(cells.values.dtype, jnp.integer)
+    present = cells.values >= 0 if discrete else ~xp.isnan(cells.values)
+    values = xp.where(present, cells.values, 0)
+    root = starts + values if discrete else starts
+    return Located(values, present, root, root if cells.parents is None else root + (cells.parents + 1) * widths)
+
+
+def summarise(family: Any, layout: Layout, cells: Cells, labels: np.ndarray, weights: np.ndarray, classes: int) -> Any:
+    """Statistics of shape (classes, cells). Weights of shape (rows, copies) give (copies, classes, cells)."""
+    by_row = cells.parents is None and cells.values.dtype.kind == "f"
+    shape = (*weights.shape[1:], class_room(classes), layout.size if by_row else roomy(layout.size, 256))
+    size = chunk_size(len(labels), cells.values.shape[1] * int(np.prod(weights.shape[1:])), ROW_SIZES[1:])
+
+    def fold(part: slice) -> Any:
+        running = family.Statistics(*[np.zeros(shape)] * len(family.Statistics._fields))
+        rows = (cells.take(part), labels[part], weights[part])
+        for chunk in threads.slices(part.stop - part.start, size):
+            piece = jax.tree.map(lambda array, chunk=chunk: padded(array[chunk], size), rows)
+            running = kernel(_add_rows)(running, layout.address, *piece, family=family)
+        return jax.tree.map(lambda table: table[..., :classes, : layout.size].copy(), running)
+
+    parts = threads.for_slices(fold, len(labels), max(size, -(-len(labels) // threads.WORKERS)))
+    return reduce(partial(elementwise, family.merge), parts)
+
+
+def _add_rows(running: Any, address: Any, cells: Cells, labels: Array, weights: Array, *, family: Any) -> Any:
+    if weights.ndim == 2:
+        each_copy = jax.vmap(partial(_add_rows, family=family), in_axes=(0, None, None, None, 1))
+        return each_copy(running, address, cells, labels, weights)
+    values, present, root, own = locate(address, cells)
+    shape = running[0].shape
+    if cells.parents is not None:
+        root = jnp.hstack([jnp.broadcast_to(root, own.shape), own])
+        values, present = jnp.hstack([values, values]), jnp.hstack([present, present & (cells.parents >= 0)])
+    # Where a column has just one place, whole rows are added at once, which is several times as fast.
+    index = labels if root.ndim == 1 else labels[:, None] * shape[1] + root
+    flat = shape if root.ndim == 1 else (-1,)
+    groups = Groups(
+        lambda terms: jnp.zeros(shape).reshape(flat).at[index].add(terms, mode="promise_in_bounds").reshape(shape),
+        lambda table: table.reshape(flat)[index],
+    )
+    return family.merge(running, family.summarise(values, jnp.where(present, weights[:, None], 0), groups))
+
+
+def score(
+    term: Callable[..., Array],
+    tables: Any,
+    layout: Layout,
+    cells: Cells,
+    weights: np.ndarray | None,
+    *,
+    by_row: tuple[Any, ...] = (),
+    by_cell: tuple[Any, ...] = (),
+    **static: Any,
+) -> np.ndarray:
+    """Each factor's terms, of shape (rows, factors, classes), or with `weights` their sum, of shape (rows, classes).
+
+    `term(tables, located, *by_row, *by_cell, **static)` gives one column's terms, of shape (classes, rows).
+    """
+    classes, factors = len(jax.tree.leaves(tables)[0]), cells.values.shape[1]
+    run = partial(kernel(_score), tables, layout.address, weights, term=term, static=tuple(static.items()))
+    return map_rows(run, (cells, by_row, by_cell), factors * classes if weights is None else factors + classes)
+
+
+def _score(tables: Any, address: Any, weights: Any, rows: Any, *, term: Callable[..., Array], static: Any) -> Array:
+    cells, by_row, by_cell = rows
+
+    def add_column(total: Array, column: Any) -> tuple[Array, Array | None]:
+        own_address, weight, (own_cells, extras) = column
+        located = locate(own_address, own_cells)
+        terms = jnp.where(located.present, term(tables, located, *by_row, *extras, **dict(static)), 0)
+        if weight is None:
+            return total, terms
+        return total + jnp.where(weight > 0, weight * terms, 0), None  # 0 times minus infinity is no evidence.
+
+    zeros = jnp.zeros((len(jax.tree.leaves(tables)[0]), len(cells.values)))
+    columns = (address, weights, jax.tree.map(jnp.transpose, (cells, by_cell)))
+    total, terms = jax.lax.scan(add_column, zeros, columns, unroll=1 if by_row or len(cells.values) < 4096 else 5)
+    return total.T if terms is None else terms.transpose(2, 0, 1)
+
+
+def at(tables: Any, places: Array) -> Any:
+    """Every class's entry at each place, of shape (classes, rows), or (classes, 1) for one place."""
+    return jax.tree.map(lambda table: table.at[:, jnp.atleast_1d(places)].get(mode="promise_in_bounds"), tables)
+
+
+def at_own_class(tables: Any, labels: Array, places: Array) -> Any:
+    """The entry of each row's own class."""
+    return jax.tree.map(lambda table: table.at[labels, places].get(mode="promise_in_bounds"), tables)
+
+
+def with_own_class(tables: Any, labels: Array, own: Any) -> Any:
+    """Arrays (classes, rows) in which each row's own class holds `own` instead."""
+    return jax.tree.map(
+        lambda every, one: jnp.where(jnp.arange(len(every))[:, None] == labels, one, every), tables, own
+    )

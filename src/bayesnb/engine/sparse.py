@@ -1,0 +1,42 @@
+"""Sparse products, for which SciPy is faster than a compiled kernel."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import sparse
+
+from bayesnb import threads
+from bayesnb.data.vectors import Vectors
+
+_CHUNK_NUMBERS = 2**23
+
+
+def class_totals(vectors: Vectors, labels: np.ndarray, weights: np.ndarray, classes: int) -> np.ndarray:
+    """Weighted column totals of shape (classes, columns), or (copies, classes, columns) for weights (rows, copies)."""
+    columns = vectors.matrix.shape[1]
+
+    def add_up(rows: slice) -> np.ndarray:
+        part = vectors.take(rows).matrix
+        # Each row's entries move to its class's own stretch of columns, so that one product sums them all.
+        places = np.repeat(labels[rows] * np.int32(columns), np.diff(part.indptr))
+        places += part.indices
+        shifted = sparse.csc_array((part.data, places, part.indptr), shape=(classes * columns, part.shape[0]))
+        return shifted @ weights[rows]
+
+    small = vectors.matrix.nnz < max(2**18, classes * columns * weights[:1].size)
+    totals = sum(threads.for_slices(add_up, len(labels), len(labels) if small else -(-len(labels) // threads.WORKERS)))
+    return np.asarray(totals, dtype=np.float64).T.reshape(*weights.shape[1:], classes, columns)
+
+
+def map_vectors(work: Callable[[Vectors, slice], np.ndarray], vectors: Vectors, classes: int) -> np.ndarray:
+    """Apply `work` to chunks of rows, small enough for it to hold a number for each entry and class."""
+    rows = len(vectors.present)
+    size = max(1, int(_CHUNK_NUMBERS / (classes * (1 + vectors.matrix.nnz / max(rows, 1)))))
+    if rows <= size:
+        return work(vectors, slice(0, rows))
+    return np.concatenate(threads.for_slices(lambda chunk: work(vectors.take(chunk), chunk), rows, size))
+
+
+def restyled(matrix: sparse.csr_array, values: np.ndarray) -> sparse.csr_array:
+    """A matrix with other values in the same stored entries."""
+    return sparse.csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)

@@ -1,0 +1,11 @@
+"""One file a family: its statistics, its conjugate update, its predictive and its draws."""
+
+from importlib import import_module
+
+from bayesnb.families.base import Family
+from bayesnb.families.block import Block
+
+
+def family_of(block: Block) -> type[Family]:
+    """The family that a block's declarations name."""
+    return import_module(f"{__name__}.{block.features[0].family}").FAMILY

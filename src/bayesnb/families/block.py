@@ -1,0 +1,69 @@
+"""A block: factors of one family, which one kernel serves together."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from bayesnb.data.features import Feature
+from bayesnb.data.schema import Encoded, Schema
+from bayesnb.engine.cellwise import Cells
+from bayesnb.engine.layout import Layout
+from bayesnb.errors import show
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """Factors P(feature | class, parent), each with its calibration weight. A sparse feature is a block by itself."""
+
+    schema: Schema
+    features: tuple[Feature, ...]
+    parents: tuple[Feature | None, ...]
+    weights: np.ndarray
+
+    @cached_property
+    def layout(self) -> Layout:
+        """Where each factor lies in the block's tables."""
+        slots = [1 if parent is None else 1 + len(parent.levels) for parent in self.parents]
+        return Layout(np.array(slots), np.array([feature.width for feature in self.features]))
+
+    @cached_property
+    def modelled(self) -> np.ndarray:
+        """Which cells are parameters of the generative model. A child's slot 0 is only a stand-in, for predicting."""
+        is_child = np.array([parent is not None for parent in self.parents])
+        return (self.layout.slot > 0) == is_child[self.layout.factor]
+
+    @cached_property
+    def _columns(self) -> Any:
+        places = [self.schema.places[feature.key] for feature in self.features]
+        return slice(places[0], places[-1] + 1) if places == list(range(places[0], places[-1] + 1)) else places
+
+    @cached_property
+    def _parent_columns(self) -> np.ndarray | None:
+        places = [
+            -1 if parent is None or not parent.levels else self.schema.places[parent.key] for parent in self.parents
+        ]
+        return np.array(places) if max(places) >= 0 else None
+
+    def cells(self, encoded: Encoded) -> Any:
+        """What the block's family reads: `Cells`, or `Vectors` for a sparse feature."""
+        store = self.features[0].store
+        if store == "sparse":
+            return encoded.vectors[self.features[0].key]
+        values = (encoded.numbers if store == "numbers" else encoded.codes)[:, self._columns]
+        if self._parent_columns is None:
+            return Cells(values)
+        return Cells(values, np.where(self._parent_columns >= 0, encoded.codes[:, self._parent_columns], -1))
+
+    def single(self, factor: int) -> "Block":
+        """The block of one factor alone."""
+        return Block(self.schema, (self.features[factor],), (self.parents[factor],), self.weights[[factor]])
+
+    def place_name(self, place: int) -> str:
+        """A cell of the block's tables, as a message names it."""
+        factor, slot = self.layout.factor[place], self.layout.slot[place]
+        feature, parent = self.features[factor], self.parents[factor]
+        level = f" (level {show(feature.levels[self.layout.level[place]])})" if feature.levels else ""
+        given = f" where {parent.name!r} is {show(parent.levels[slot - 1])}" if parent is not None and slot else ""
+        return f"column {feature.name!r}{level}{given}"

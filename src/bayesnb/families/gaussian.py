@@ -1,0 +1,275 @@
+"""A measurement: a Normal likelihood under a Normal-InverseGamma prior, with a Student-t predictive."""
+
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any, NamedTuple, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from scipy import special
+
+from bayesnb import limits
+from bayesnb.data.features import Feature
+from bayesnb.engine.cellwise import Cells
+from bayesnb.engine.kernels import elementwise, kernel, map_rows, padded
+from bayesnb.errors import InvalidValueError, show
+from bayesnb.families import moments
+from bayesnb.families.base import Marginal
+from bayesnb.families.block import Block
+from bayesnb.families.measurement import Measurement
+from bayesnb.families.moments import Moments, pooled, spread
+from bayesnb.families.noise import Noise, log_gamma
+from bayesnb.families.special import log_rising, ratio
+from bayesnb.priors import NormalInverseGamma, Priors, VarianceFloor, for_classes
+from bayesnb.threads import slices
+
+
+class Declared(NamedTuple):
+    """A prior as it was given."""
+
+    mean: Any = 0.0
+    strength: Any = 0.0
+    shape: Any = 0.0
+    scale: Any = 0.0
+    auto: Any = 0.0
+    floor: Any = 0.0  # What scikit-learn adds to each variance.
+
+
+class Belief(NamedTuple):
+    """σ² ~ InverseGamma(shape, scale), and μ ~ Normal(mean, σ² / strength)."""
+
+    mean: Any
+    strength: Any
+    shape: Any
+    scale: Any
+    live: Any
+
+
+class Predictive(NamedTuple):
+    """A bell curve: offset − power · f(((x − centre) · sharpness)²), where f is log1p, or nothing for the plug-in."""
+
+    centre: Array
+    sharpness: Array
+    power: Array
+    offset: Array
+
+
+_NAMED = {"auto": Declared(auto=1.0), "reference": Declared(shape=-0.5), "mle": Declared()}
+
+
+def auto_prior(statistics: Moments) -> Belief:
+    """A weak prior without units: each class's variance, shrunk toward that of the others."""
+    column = pooled(statistics)
+    total = ratio(spread(column), column.count)
+    freedom = jnp.where(statistics.count > 1 + 1e-9, statistics.count - 1, 0)
+    squares = jnp.where(freedom > 0, spread(statistics), 0)
+    within = ratio(squares.sum(axis=0), freedom.sum(axis=0))
+    within = jnp.where(within > 0, within, jnp.where(total > 0, total, 1))
+    own = jnp.where(squares > 0, squares / (freedom * within), 1)
+    scale = within * jnp.exp(jnp.log(own) * (freedom / (freedom + 10)))
+    return Belief(column.mean, 0.01 * jnp.minimum(1, scale / total), 1.0, scale, total > 0)
+
+
+class Gaussian(Measurement):
+    """The posterior of Gaussian factors."""
+
+    Statistics = Moments
+    Declared = Declared
+
+    summarise = staticmethod(moments.summarise)
+    merge = staticmethod(moments.merge)
+    remove = staticmethod(moments.remove)
+
+    @staticmethod
+    def of_one(value: Any, weight: Any) -> Moments:
+        return Moments(weight, value, 0.0)
+
+    @staticmethod
+    def resolve(declared: Any, statistics: Moments) -> Belief:
+        auto, floored = auto_prior(statistics), declared.floor > 0
+        ignored = (floored | (declared.auto > 0)).any(axis=0) & ~auto.live
+        derived = (declared.auto > 0) | (floored & (statistics.count == 0)) | ignored
+        given = (*declared[:3], declared.scale + declared.floor * statistics.count / 2)
+        mean, strength, shape, scale = (jnp.where(derived, *pair) for pair in zip(auto[:4], given, strict=True))
+        return Belief(mean, strength, shape, scale, jnp.where(ignored, 0.0, jnp.ones_like(mean)))
+
+    @staticmethod
+    def update(belief: Belief, statistics: Moments) -> Belief:
+        imagined = Moments(belief.strength, belief.mean, 2 * belief.scale)
+        both = moments.merge(statistics._replace(squares=spread(statistics)), imagined)
+        return Belief(both.mean, both.count, belief.shape + statistics.count / 2, both.squares / 2, belief.live)
+
+    @staticmethod
+    def predictive(belief: Belief, *, plugin: bool) -> Predictive:
+        mean, strength, shape, scale, live = belief
+        if plugin:
+            sharpness = jnp.sqrt(shape / (2 * scale))
+            power, offset = live, jnp.log(sharpness / np.sqrt(np.pi))
+        else:
+            sharpness = jnp.sqrt(strength / (2 * scale * (strength + 1)))
+            power, offset = shape + 0.5, log_rising(shape, 0.5) + jnp.log(sharpness / np.sqrt(np.pi))
+        offset = jnp.where((shape > 0) & (scale > 0), offset, jnp.nan)
+        return Predictive(mean, sharpness * live, power, offset * live)
+
+    @staticmethod
+    def log_density(predictive: Predictive, value: Array, *, plugin: bool) -> Array:
+        distance = ((value - predictive.centre) * predictive.sharpness) ** 2
+        return predictive.offset - predictive.power * (distance if plugin else jnp.log1p(distance))
+
+    @staticmethod
+    def log_marginal(prior: Belief, posterior: Belief, statistics: Moments) -> Array:
+        half = statistics.count / 2
+        scales = prior.shape * jnp.log(prior.scale / posterior.scale) - half * jnp.log(2 * np.pi * posterior.scale)
+        return log_rising(prior.shape, half) + scales + jnp.log(prior.strength / posterior.strength) / 2
+
+    @staticmethod
+    def cancels(whole: Moments, left: Moments) -> Array:
+        return (left.squares < 1e-4 * spread(whole)) & (left.count > 0)
+
+    @classmethod
+    def overdrawn(cls, whole: Moments, part: Moments) -> np.ndarray:
+        rounding = 1e-6 * whole.squares + 1e-14 * np.abs(whole.mean) * np.sqrt(whole.squares * whole.count)
+        too_wide = elementwise(moments.squares_taken, whole, part) > whole.squares + rounding + 1e-20 * whole.mean**2
+        return too_wide | (part.count > whole.count * (1 + 1e-7))
+
+    @classmethod
+    def imprecise(cls, whole: Moments, left: Moments) -> np.ndarray:
+        column = moments.of_columns(left)
+        scale = np.where(left.squares > 0, left.squares, np.where(left.count > 1, left.squares.max(axis=0), 0))
+        scale = np.where(scale > 0, scale, column.squares)
+        return (left.count > 0) & (column.count > 1) & (scale < 1e-9 * whole.squares)
+
+    @classmethod
+    def declare(cls, feature: Feature, priors: Priors, classes: tuple[Any, ...]) -> np.ndarray:
+        def fields(prior: Any) -> Any:
+            if isinstance(prior, NormalInverseGamma):
+                return Declared(prior.mean, prior.strength, prior.shape, prior.scale)
+            return Declared(floor=prior.share) if isinstance(prior, VarianceFloor) else _NAMED[prior]
+
+        own = for_classes(feature.column.prior or priors.gaussian, classes, feature.name)
+        return np.array([fields(prior) for prior in own]).T[..., None]
+
+    @classmethod
+    def build(cls, block: Block, priors: Priors, classes: tuple[Any, ...], statistics: Moments) -> Self:
+        built = super().build(block, priors, classes, statistics)
+        if not built.declared.floor.any():
+            return built
+        floor = built.declared.floor * (moments.widest_variance(statistics) or 1.0)
+        return replace(built, declared=built.declared._replace(floor=floor))
+
+    def check(self) -> None:
+        if self.improper.any():
+            _ = self.posterior
+
+    @cached_property
+    def posterior(self) -> Belief:
+        belief = elementwise(self.update, self.prior, self.statistics)
+        undefined = (belief.shape <= 0) | (belief.scale <= 0)
+        if undefined.any() and self.original is not None:
+            # A reweighted copy may leave a class less than the one row that an improper prior needs.
+            copies = len(belief.mean) // len(self.classes)
+            fall_back = lambda own, whole: np.where(undefined, whole.repeat(copies, axis=0), own)  # noqa: E731
+            return jax.tree.map(fall_back, belief, self.original.posterior)
+        if undefined.any():
+            label, place = np.argwhere(undefined)[0]
+            raise InvalidValueError(
+                f"The variance of {self.block.place_name(place)} is zero or undefined in class {show(self.classes[label])}"
+                f", which has {self.statistics.count[label, place]:g} sample(s) of it: 'reference' and 'mle' need two "
+                "different values in every class. Use gaussian_prior='auto'."
+            )
+        return belief
+
+    @property
+    def improper(self) -> np.ndarray:
+        return ((self.declared.strength == 0) & (self.declared.auto == 0)).any(axis=0)
+
+    def draw(self, cells: Cells, weights: np.ndarray, chosen: np.ndarray, noise: Noise) -> np.ndarray:
+        layout, classes = self.block.layout, chosen.shape[1]
+        size = int(np.clip(2**20 // (classes * noise.draws), 1, min(64, layout.size)))
+        total = None
+        for group in slices(layout.size, size):
+            factors = layout.factor[group]
+            values = cells.values[:, factors]
+            if cells.parents is not None:
+                values = np.where(cells.parents[:, factors] + 1 == layout.slot[group], values, np.nan)
+            belief = Belief(*(table[:, group] for table in self.posterior))
+            drawn = noise.table((group.start,), partial(_draw_features, belief, size, noise.draws))
+            tables = jax.tree.map(partial(padded, size=size, axis=1), (belief, belief.live * weights[factors]))
+            rows, width = (padded(values, size, axis=1), chosen), classes * (noise.draws + 6 * size)
+            part = map_rows(partial(kernel(_drawn_log_likelihood), *tables, drawn), rows, width)
+            total = part if total is None else np.add(total, part, out=total)
+        return np.asarray(total)
+
+    def marginals(self, belief: Belief) -> dict[str, Marginal]:
+        mean, strength, shape, scale, _ = belief
+        with np.errstate(divide="ignore", invalid="ignore"):
+            variance = np.where(shape > 1, scale / (shape - 1), np.inf)
+            variance_sd = np.where(shape > 2, variance / np.sqrt(shape - 2), np.inf)
+            width, mean_sd = np.sqrt(scale / (shape * strength)), np.sqrt(variance / strength)
+        centre = np.where(shape > 0.5, mean, np.inf)
+        return {
+            "mean": Marginal(centre, mean_sd, lambda q: mean + width * special.stdtrit(2 * shape, q)),
+            "variance": Marginal(
+                variance,
+                variance_sd,
+                np.errstate(divide="ignore", over="ignore")(lambda q: scale / special.gammainccinv(shape, q)),
+            ),
+        }
+
+    def sample_parameters(self, belief: Belief, draws: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
+        mean, strength, _, scale, _ = (table[..., None] for table in belief)
+        # A shape near 0 has draws beyond any float.
+        variance = np.exp(
+            np.minimum(np.log(scale) - log_gamma(belief.shape, draws, rng), 2 * np.log(limits.MEASUREMENT))
+        )
+        return {"mean": mean + np.sqrt(variance / strength) * rng.standard_normal(variance.shape), "variance": variance}
+
+    def sample_values(self, belief: Belief, rng: np.random.Generator) -> np.ndarray:
+        drawn = self.sample_parameters(belief, 1, rng)
+        values = rng.normal(drawn["mean"], np.sqrt(drawn["variance"]))[:, 0]
+        return np.where(belief.live > 0, values, belief.mean).clip(-limits.MEASUREMENT, limits.MEASUREMENT)
+
+    def describe(self) -> list[str]:
+        def in_words(declared: Any, prior: Any) -> str:
+            if declared.floor:
+                return f"maximum likelihood, plus {declared.floor:.3g} on the variance"
+            if not declared.auto and not declared.strength:
+                return "reference" if declared.shape else "mle"
+            numbers = ", ".join(f"{name}={value:.4g}" for name, value in zip(prior._fields[:4], prior[:4], strict=True))
+            return f"{'auto: ' * int(declared.auto)}NormalInverseGamma({numbers})"
+
+        tables = zip(np.array(self.declared)[..., 0].T, np.array(self.prior)[..., 0].T, strict=True)
+        return [in_words(Declared(*declared), Belief(*prior)) for declared, prior in tables]
+
+
+# With G ~ Gamma(shape), z ~ N(0, 1) and u = (x − mean) / √scale, the log likelihood is, up to a constant,
+#     ½ ln(G / scale) − ½ (√G u − z / √strength)².
+# Expanded, that is a matrix product of the rows' (u², u, 1) and the draws' features.
+
+
+def _draw_features(belief: Belief, size: int, draws: int, rng: np.random.Generator) -> np.ndarray:
+    """The features of draws from the posterior as it is, and as one more row would leave it."""
+    rows = np.array([0, 1])[:, None, None]
+    log_g = log_gamma(belief.shape + rows / 2, draws, rng)
+    root_g, z = np.exp(log_g / 2), rng.standard_normal(log_g.shape) / np.sqrt(belief.strength + rows)[..., None]
+    features = (-(root_g**2) / 2, root_g * z, (log_g - z**2) / 2)
+    return np.concatenate([padded(feature, size, axis=2) for feature in features], axis=2)
+
+
+def _drawn_log_likelihood(belief: Belief, weights: Array, drawn: Array, rows: tuple[Array, Array]) -> Array:
+    values, chosen = rows
+    as_it_is = Belief(*(table[:, None] for table in belief))
+    weights = jnp.where(jnp.isnan(values), 0, weights[:, None])
+
+    def under(belief: Belief, drawn: Array) -> Array:
+        u = jnp.where(weights > 0, (values - belief.mean) * jax.lax.rsqrt(belief.scale), 0)
+        constant = jnp.where(weights > 0, weights * jnp.log(belief.scale), 0).sum(axis=-1, keepdims=True) / 2
+        return jnp.concatenate([weights * u**2, weights * u, weights], axis=-1) @ drawn - constant
+
+    updated = Gaussian.update(as_it_is, Gaussian.of_one(values, 1.0))
+    return jnp.where(chosen, under(updated, drawn[1]).swapaxes(0, 1), under(as_it_is, drawn[0]).swapaxes(0, 1))
+
+
+FAMILY = Gaussian

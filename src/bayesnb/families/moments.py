@@ -1,0 +1,82 @@
+"""Centred moments: the statistics of a Gaussian column."""
+
+from typing import Any, NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from bayesnb.engine.cellwise import Groups
+from bayesnb.engine.kernels import across_classes
+from bayesnb.families.special import minus, ratio
+
+
+class Moments(NamedTuple):
+    """Weighted moments of each column within each class."""
+
+    count: Any  # type: ignore[assignment]
+    mean: Any
+    squares: Any  # About the mean: raw sums of squares lose every digit at a large offset.
+
+
+def summarise(values: Array, weights: Array, groups: Groups) -> Moments:
+    """Two passes. The second corrects the first's rounding, so that equal values give their exact mean."""
+    count = groups.total(weights)
+    rough = ratio(groups.total(weights * values), count)
+    gaps = values - groups.of_cells(rough)
+    correction = ratio(groups.total(weights * gaps), count)
+    return Moments(count, rough + correction, jnp.maximum(groups.total(weights * gaps**2) - count * correction**2, 0))
+
+
+def merge(left: Moments, right: Moments) -> Moments:
+    """The moments of both sets of rows together."""
+    count = left.count + right.count
+    share = ratio(right.count, count)
+    gap = right.mean - left.mean
+    return Moments(count, left.mean + share * gap, left.squares + right.squares + left.count * share * gap**2)
+
+
+def squares_taken(whole: Moments, part: Moments) -> Array:
+    """How much of the sum of squares goes with `part`."""
+    return (
+        part.squares + part.count * ratio(whole.count, minus(whole.count, part.count)) * (part.mean - whole.mean) ** 2
+    )
+
+
+def remove(whole: Moments, part: Moments) -> Moments:
+    """The moments of what is left."""
+    count = minus(whole.count, part.count)
+    mean = whole.mean - ratio(part.count, count) * (part.mean - whole.mean)
+    squares = minus(whole.squares, squares_taken(whole, part))
+    return Moments(count, jnp.where(count > 0, mean, 0), jnp.where(count > 0, squares, 0))
+
+
+def pooled(moments: Moments) -> Moments:
+    """The moments of all the classes together."""
+    count = moments.count.sum(axis=0)
+    # Measured from one class's mean, equal means give no spread at all.
+    anchor = jnp.where(moments.count > 0, moments.mean, -jnp.inf).max(axis=0)
+    gaps = jnp.where(moments.count > 0, moments.mean - anchor, 0)
+    shift = ratio((moments.count * gaps).sum(axis=0), count)
+    squares = (moments.squares + moments.count * (gaps - shift) ** 2).sum(axis=0)
+    return Moments(count, jnp.where(count > 0, anchor + shift, 0), squares)
+
+
+def spread(moments: Moments) -> Array:
+    """The sum of squares, or 0 where it is no more than rounding leaves among equal values."""
+    return jnp.where(moments.squares > moments.count * (1e-15 * moments.mean) ** 2, moments.squares, 0)
+
+
+def of_columns(moments: Moments) -> Moments:
+    """`pooled`, for NumPy tables."""
+    return Moments(*(table[0] for table in across_classes(_pooled_for_each_class, moments)))
+
+
+def widest_variance(moments: Moments) -> float:
+    """The largest variance of a column, over all its rows."""
+    count, _, squares = of_columns(moments)
+    return float((squares / np.where(count > 0, count, 1)).max())
+
+
+def _pooled_for_each_class(moments: Moments) -> Moments:
+    return Moments(*(jnp.broadcast_to(table, moments.count.shape) for table in pooled(moments)))
