@@ -1,0 +1,1 @@
+"""Answers that are built on a posterior: decisions, explanations, summaries and scores."""

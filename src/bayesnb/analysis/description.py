@@ -1,0 +1,111 @@
+"""A model in words: the family and the resolved prior of each column."""
+
+from html import escape
+
+import numpy as np
+
+from bayesnb.data.features import Feature
+from bayesnb.errors import show, show_all
+from bayesnb.families.base import Family
+from bayesnb.posterior.class_prior import COLUMN, ClassPrior
+from bayesnb.posterior.model import Posterior
+
+_MOST_COLUMNS, _MOST_CLASSES = 40, 6
+Line = tuple[str, str, list[str]]  # A column, its family, and its priors.
+
+
+def as_text(name: str, posterior: Posterior) -> str:
+    """For a terminal."""
+    lines = [_headline(name, posterior)]
+    for column, family, priors in _lines(posterior):
+        lines += [f"  {column}: {family}".rstrip(": "), *(f"      {prior}" for prior in priors)]
+    return "\n".join("".join(own if own.isprintable() else repr(own)[1:-1] for own in line) for line in lines)
+
+
+def as_html(name: str, posterior: Posterior) -> str:
+    """For a notebook. The class names keep MathJax away from a $ in a user's text."""
+    cell = '<td style="text-align:left;vertical-align:top">{}</td>'.format
+    rows = "".join(
+        f"<tr>{cell(escape(column))}{cell(escape(family))}{cell('<br>'.join(map(escape, priors)))}</tr>"
+        for column, family, priors in _lines(posterior)
+    )
+    head = "".join(f'<th style="text-align:left">{title}</th>' for title in ("column", "family", "prior"))
+    return (
+        f'<div class="tex2jax_ignore mathjax_ignore"><p>{escape(_headline(name, posterior))}</p>'
+        f"<table><tr>{head}</tr>{rows}</table></div>"
+    )
+
+
+def _headline(name: str, posterior: Posterior) -> str:
+    tally = posterior.tally
+    facts = [
+        f"{tally.class_counts.sum():,.10g} rows",
+        "plug-in estimates" if posterior.plugin else "posterior predictive",
+    ]
+    if len(tally.structure.views) > 1:
+        views = len(tally.structure.views)
+        facts.append(
+            f"the average of {views} super-parent models" if tally.structure.averaged else f"{views} weighted views"
+        )
+    return f"{name}: {', '.join(facts)}"
+
+
+def _lines(posterior: Posterior) -> list[Line]:
+    counts = zip(posterior.classes[:12], posterior.tally.class_counts, strict=False)
+    classes = ", ".join(f"{label} ({count:,.10g})" for label, count in counts) + ", ..." * (len(posterior.classes) > 12)
+    lines: list[Line] = [(COLUMN, f"classes {classes}", [_class_prior(posterior.class_prior)])]
+    features = [feature for feature in posterior.schema.features if not feature.variant]
+    factors: dict[str, list[tuple[Family, int]]] = {feature.name: [] for feature in features[:_MOST_COLUMNS]}
+    for family in posterior.families.values():
+        for factor, feature in enumerate(family.block.features):
+            factors.get(feature.name, []).append((family, factor))
+    lines += [_line(posterior, feature, factors[feature.name]) for feature in features[:_MOST_COLUMNS]]
+    if len(features) > _MOST_COLUMNS:
+        lines.append((f"... and {len(features) - _MOST_COLUMNS:,} more columns", "", []))
+    if dropped := set(posterior.schema.names) - set(posterior.schema.sources):
+        lines.append(("dropped", show_all(sorted(dropped)), []))
+    return lines
+
+
+def _class_prior(prior: ClassPrior) -> str:
+    def listed(values: np.ndarray | None) -> str:
+        return show_all(float(f"{value:.4g}") for value in np.asarray(values))
+
+    if prior.alpha is None:
+        return f"fixed at {listed(prior.given)}"
+    if not prior.learned:
+        return f"Prevalence({listed(prior.given)}), worth {prior.alpha.sum():.4g} rows"
+    return f"Dirichlet(λ={prior.alpha[0]:.4g})" if len(set(prior.alpha)) == 1 else f"Dirichlet({listed(prior.alpha)})"
+
+
+def _line(posterior: Posterior, feature: Feature, factors: list[tuple[Family, int]]) -> Line:
+    if not factors:
+        return (
+            feature.name,
+            "no cell so far" if feature.store == "nothing" else f"{_family(feature)}, no level so far",
+            [],
+        )
+    first = factors[0][0].single(factors[0][1])
+    if not first.live.any():
+        return feature.name, f"{_family(feature)}, constant, so ignored", []
+    averaged = posterior.tally.structure.averaged
+    notes = [_use(family, factor, averaged) for family, factor in (factors[:1] if averaged else factors)]
+    priors = first.describe()
+    by_class = [f"{label}: {prior}" for label, prior in zip(posterior.classes[:_MOST_CLASSES], priors, strict=False)]
+    shown = priors[:1] if len(set(priors)) == 1 else by_class + ["..."] * (len(priors) > _MOST_CLASSES)
+    return feature.name, "; ".join([_family(feature), *filter(None, notes)]), shown
+
+
+def _family(feature: Feature) -> str:
+    name = type(feature.resolved).__name__
+    if feature.store == "sparse":
+        return f"{name}, {feature.width:,} {'columns' if feature.levels is feature.sources else 'words'}"
+    return f"{name} over {show_all(feature.levels, 6)}" if feature.levels else name
+
+
+def _use(family: Family, factor: int, averaged: bool) -> str:
+    """How one factor differs from plain naive Bayes."""
+    block = family.block
+    parent, weight = block.parents[factor], block.weights[factor]
+    given = "" if parent is None or averaged else f"given {show(parent.name)}"
+    return ", ".join(filter(None, [block.features[factor].variant, given, f"weight {weight:.2f}" * bool(weight != 1)]))

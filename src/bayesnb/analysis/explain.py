@@ -1,0 +1,83 @@
+"""Why each row gets its class: the joint, term by term."""
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from bayesnb import limits
+from bayesnb.data.features import Feature
+from bayesnb.data.schema import Encoded, Schema
+from bayesnb.families.vector import VectorFamily
+from bayesnb.posterior.class_prior import COLUMN
+from bayesnb.posterior.model import Posterior
+
+REST, MISSING, AVERAGING = "(rest)", "(missing)", "(averaging)"
+
+
+def explain(posterior: Posterior, encoded: Encoded) -> pd.DataFrame:
+    """Terms indexed by (row, column, term), which add up to each row's joint."""
+    schema, rows, classes = posterior.schema, encoded.rows, len(posterior.classes)
+    size = classes * (rows * len(schema.features) + sum(vectors.matrix.nnz for vectors in encoded.vectors.values()))
+    limits.refuse_above(limits.RESULT_NUMBERS // 2, size, "The number of terms", "Explain fewer rows at a time.")
+    features = [feature for feature in schema.features if not feature.variant]
+    totals = {feature.name: np.zeros((rows, classes)) for feature in features}
+    words: dict[str, np.ndarray] = {}
+    shares = _member_shares(posterior, encoded)
+    for member, share in zip(posterior.members, shares, strict=True):
+        for family in map(posterior.families.__getitem__, member):
+            block, cells = family.block, family.block.cells(encoded)
+            if isinstance(family, VectorFamily):
+                # Every view of a text stores the same words, so their entries line up.
+                name, (entries, rest) = block.features[0].name, family.word_terms(cells, posterior.plugin)
+                words[name] = words.get(name, 0) + _weighted(block.weights * share[cells.rows], entries)
+                terms = rest[:, None]
+            else:
+                terms = family.score(cells, None, posterior.plugin)
+            for factor, feature in enumerate(block.features):
+                totals[feature.name] += _weighted(block.weights[factor] * share, terms[:, factor])
+
+    every_row = np.arange(rows)
+    parts = [(every_row, COLUMN, COLUMN, np.tile(posterior.class_prior.log_probability, (rows, 1)))]
+    for feature in features:
+        if feature.name in words:
+            vectors = encoded.vectors[feature.key]
+            labels = np.array(feature.levels, dtype=object)[vectors.matrix.indices]
+            parts.append((vectors.rows, feature.name, labels, words[feature.name]))
+        parts.append((every_row, feature.name, _cell_words(schema, feature, encoded), totals[feature.name]))
+    if posterior.tally.structure.averaged:
+        parts.append((every_row, AVERAGING, AVERAGING, special.entr(shares).sum(axis=0) - np.log(len(shares))))
+    return _frame(parts, list(posterior.classes))
+
+
+def _member_shares(posterior: Posterior, encoded: Encoded) -> np.ndarray:
+    """Each member's share of each joint, of shape (members, rows, classes)."""
+    if len(posterior.members) == 1:
+        return np.ones((1, encoded.rows, len(posterior.classes)))
+    joints = np.array(list(posterior.member_joints(encoded, plugin=posterior.plugin)))
+    return special.softmax(np.where(np.isinf(joints).all(axis=0), 0, joints), axis=0)
+
+
+def _weighted(weights: np.ndarray, terms: np.ndarray) -> np.ndarray:
+    return weights * np.where(weights > 0, terms, 0)
+
+
+def _cell_words(schema: Schema, feature: Feature, encoded: Encoded) -> np.ndarray | str:
+    """What each row holds in a column, as the name of its term."""
+    if feature.store == "codes":
+        return np.array([*map(str, feature.levels), MISSING], dtype=object)[
+            encoded.codes[:, schema.places[feature.key]]
+        ]
+    if feature.store == "numbers":
+        values = encoded.numbers[:, schema.places[feature.key]]
+        return np.array([MISSING if np.isnan(value) else f"{value:.10g}" for value in values], dtype=object)
+    return REST if feature.store == "sparse" else MISSING
+
+
+def _frame(parts: list, classes: list) -> pd.DataFrame:
+    keys = [
+        np.concatenate([np.broadcast_to(np.asarray(part[key], dtype=kind), len(part[0])) for part in parts])
+        for key, kind in enumerate((np.int64, object, object))
+    ]
+    order = np.argsort(keys[0], kind="stable")
+    index = pd.MultiIndex.from_arrays([key[order] for key in keys], names=["row", "column", "term"])
+    return pd.DataFrame(np.concatenate([part[3] for part in parts])[order], index=index, columns=classes)

@@ -1,0 +1,52 @@
+"""The posterior of every parameter, in closed form."""
+
+import numpy as np
+import pandas as pd
+
+from bayesnb.data.labels import class_array
+from bayesnb.families.base import Family, Marginal
+from bayesnb.families.block import Block
+from bayesnb.posterior.class_prior import COLUMN
+from bayesnb.posterior.model import Posterior
+
+
+def summary(posterior: Posterior, prob: float) -> pd.DataFrame:
+    """One row a parameter of the generative model, in the order of the table's columns."""
+    labels = class_array(posterior.classes)
+    numbers = _numbers(posterior.class_prior.marginal(), prob, slice(None))
+    frames = [pd.DataFrame({"column": COLUMN, "parameter": "prevalence", "label": labels, "level": None, **numbers})]
+    order = {feature.name: place for place, feature in enumerate(posterior.schema.features) if not feature.variant}
+    blocks = [frame for family in posterior.generative for frame in _frames(family, labels, prob)]
+    if blocks:
+        frames.append(pd.concat(blocks).sort_values("column", key=lambda names: names.map(order), kind="stable"))
+    table = pd.concat(frames, ignore_index=True)
+    return table if "given" not in table or table["given"].notna().any() else table.drop(columns="given")
+
+
+def _numbers(marginal: Marginal, prob: float, cells: slice | np.ndarray) -> dict[str, np.ndarray]:
+    tables = (marginal.mean, marginal.sd, marginal.quantile((1 - prob) / 2), marginal.quantile((1 + prob) / 2))
+    return {name: table[:, cells].ravel() for name, table in zip(("mean", "sd", "lower", "upper"), tables, strict=True)}
+
+
+def _frames(family: Family, labels: np.ndarray, prob: float) -> list[pd.DataFrame]:
+    cells = family.live & family.block.modelled
+    column, level, given = (np.tile(names[cells], len(labels)) for names in cell_names(family.block))
+    return [
+        pd.DataFrame(
+            {"column": column, "parameter": parameter, "label": labels.repeat(cells.sum())}
+            | {"level": pd.Series(level, dtype=object), **_numbers(marginal, prob, cells), "given": given}
+        )
+        for parameter, marginal in family.marginals(family.posterior).items()
+    ]
+
+
+def cell_names(block: Block) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each cell of a block: its column, its level, and its parent's level in words."""
+    names = np.full((3, block.layout.size), None, dtype=object)
+    for factor, (feature, parent) in enumerate(zip(block.features, block.parents, strict=True)):
+        column, level, given = names[:, block.layout.span(factor)]
+        column[:] = feature.name
+        level[:] = (feature.levels or (None,)) * block.layout.slots[factor]
+        if parent is not None:
+            given[feature.width :] = np.repeat([f"{parent.name} = {own}" for own in parent.levels], feature.width)
+    return names[0], names[1], names[2]

@@ -1,0 +1,102 @@
+"""The main estimator."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+from bayesnb.data.schema import Schema
+from bayesnb.data.table import Table
+from bayesnb.estimators.base import Classifier
+from bayesnb.learning import revising
+from bayesnb.learning.recipe import Recipe
+from bayesnb.priors import Priors
+
+
+class NaiveBayes(Classifier):
+    """Bayesian naive Bayes, for tables of strings, numbers and gaps, and for text.
+
+    Parameters
+    ----------
+    concentration : float or "auto", default 1.0
+        λ of every Dirichlet prior. 0 is maximum likelihood, 1 is Laplace's rule, and "auto" chooses by leave-one-out.
+    gaussian_prior : {"auto", "reference", "mle"}, NormalInverseGamma or ByClass, default "auto"
+        The prior of Gaussian columns. "auto" is weak, has no units, and is derived from the rows (empirical Bayes).
+    columns : family or dict, optional
+        One family for all columns, or ``{name, position or tuple of them: family or "drop"}``. Otherwise numbers are
+        `Gaussian`; strings, booleans and categories are `Categorical`; and a sparse matrix is one `Multinomial`.
+    classes : list, optional
+        Every label that may occur, with or without rows. By default, those seen.
+    class_concentration : float or dict, optional
+        λ of the class prior alone. By default, `concentration`.
+    class_prior : dict, Prevalence or "uniform", optional
+        ``{label: probability}``, or a `Prevalence`. The training labels don't update it.
+    predictive : {"posterior", "plugin"}, default "posterior"
+        Whether to average over the posterior, or to plug in point estimates as textbooks do.
+    dependence : dict, SuperParent, "tan" or "aode", optional
+        One more parent for each column: ``{child: parent}``, one parent for all, a learned tree, or the average over
+        all super-parents. The last two bin the numeric columns that `columns` doesn't name.
+    calibration : {"temperature", "weights"}, optional
+        Cure overconfidence with one weight for all columns or one for each, learned by leave-one-out.
+
+    Examples
+    --------
+    >>> import bayesnb as bnb
+    >>> weather = [["sunny", 30], ["sunny", 27], ["rain", 12], ["rain", None], ["sunny", 15]]
+    >>> model = bnb.NaiveBayes().fit(weather, ["beach", "beach", "home", "home", "home"])
+    >>> model.predict([["sunny", 26]]).tolist()
+    ['beach']
+    >>> interval = model.predict_interval([["sunny", 21]])
+    >>> bool(interval.upper[0, 0] - interval.lower[0, 0] > 0.9)  # Five rows can't say.
+    True
+    """
+
+    def __init__(
+        self,
+        concentration: Any = 1.0,
+        *,
+        gaussian_prior: Any = "auto",
+        columns: Any = None,
+        classes: Any = None,
+        class_concentration: Any = None,
+        class_prior: Any = None,
+        predictive: str = "posterior",
+        dependence: Any = None,
+        calibration: str | None = None,
+    ) -> None:
+        self.concentration = concentration
+        self.gaussian_prior = gaussian_prior
+        self.columns = columns
+        self.classes = classes
+        self.class_concentration = class_concentration
+        self.class_prior = class_prior
+        self.predictive = predictive
+        self.dependence = dependence
+        self.calibration = calibration
+
+    def _recipe(self, shape: Table | Schema) -> Recipe:
+        priors = Priors(
+            self.concentration, self.gaussian_prior, self.class_concentration, self.class_prior, self.predictive
+        )
+        return Recipe(priors, self.columns, self.classes, self.dependence, self.calibration)
+
+    @classmethod
+    def from_counts(cls, class_counts: Mapping[Any, float], counts: Mapping[Any, Any], **params: Any) -> Self:
+        """A model of a table that is known only by its counts, as published ones often are.
+
+        Parameters
+        ----------
+        class_counts : dict
+            ``{label: rows}``.
+        counts : dict
+            ``{column: {label: [count per level or bin]}}``. Declare the levels or cuts in `columns`; otherwise they
+            are 0, 1, 2 and so on. ``{level: count}`` may stand for a list, and a tuple of columns is a `Multinomial`.
+        **params
+            Parameters of the constructor.
+
+        Returns
+        -------
+        NaiveBayes
+        """
+        model = cls(**params | {"columns": revising.declarations_for_counts(counts, params.get("columns"))})
+        recipe = model._recipe(Schema((), True, "frame", ()))
+        model._state = recipe, revising.from_counts(recipe, class_counts, counts).checked()
+        return model

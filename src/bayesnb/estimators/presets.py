@@ -1,0 +1,294 @@
+"""scikit-learn's naive Bayes classifiers, as thin presets over the same core."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from bayesnb import arguments
+from bayesnb.columns import Bernoulli, Gaussian, Multinomial, Numbered
+from bayesnb.data import cells
+from bayesnb.data.schema import Schema
+from bayesnb.data.table import Table
+from bayesnb.errors import InvalidValueError, warn
+from bayesnb.estimators.base import Classifier
+from bayesnb.families.moments import widest_variance
+from bayesnb.learning.recipe import Recipe
+from bayesnb.posterior.model import Posterior
+from bayesnb.priors import Priors, VarianceFloor, concentration
+
+__all__ = ["BernoulliNB", "CategoricalNB", "GaussianNB", "MultinomialNB"]
+
+_LEAST_ALPHA = 1e-10
+
+
+class GaussianNB(Classifier):
+    """scikit-learn's `GaussianNB`, with every method of `NaiveBayes`.
+
+    Parameters
+    ----------
+    priors : array-like of shape (classes,), optional
+        Fixed class probabilities.
+    var_smoothing : float, default 1e-9
+        The share of the widest column's variance that the plug-in adds to each variance. The posterior has the "auto"
+        prior instead.
+    predictive : {"posterior", "plugin"}, default "posterior"
+        "plugin" gives scikit-learn's probabilities.
+    """
+
+    def __init__(self, *, priors: Any = None, var_smoothing: float = 1e-9, predictive: str = "posterior") -> None:
+        self.priors = priors
+        self.var_smoothing = var_smoothing
+        self.predictive = predictive
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = False
+        return tags
+
+    def _recipe(self, shape: Table | Schema) -> Recipe:
+        floor, plugin = (
+            VarianceFloor(arguments.number("var_smoothing", self.var_smoothing, least=0)),
+            self.predictive == "plugin",
+        )
+        return Recipe(
+            Priors(1.0, floor if plugin else "auto", float(not plugin), self.priors, self.predictive), Gaussian()
+        )
+
+    def _first_batch(self, recipe: Recipe, table: Table, y: Any, sample_weight: Any) -> Posterior:
+        posterior = super()._first_batch(recipe, table, y, sample_weight)
+        if sample_weight is None or not posterior.plugin or not (weighted := widest_variance(_moments(posterior))):
+            return posterior
+        # scikit-learn measures the widest variance without the weights.
+        unweighted = np.ma.masked_invalid(cells.numbers(table, table.names)).var(axis=0).max()
+        floor = VarianceFloor(float(self.var_smoothing * unweighted / weighted))
+        return replace(posterior, priors=replace(posterior.priors, gaussian=floor))
+
+    @property
+    def class_prior_(self) -> np.ndarray:
+        """The probability of each class."""
+        return np.exp(self.class_log_prior_)
+
+    @property
+    def theta_(self) -> np.ndarray:
+        """The sample mean of each column in each class."""
+        return _moments(self._posterior).mean.copy()
+
+    @property
+    def var_(self) -> np.ndarray:
+        """The sample variance of each column in each class, plus `epsilon_`."""
+        count, _, squares = _moments(self._posterior)
+        return squares / np.where(count > 0, count, 1) + self.epsilon_
+
+    @property
+    def epsilon_(self) -> float:
+        """What `var_smoothing` adds to each variance."""
+        return getattr(self._posterior.priors.gaussian, "share", self.var_smoothing) * widest_variance(
+            _moments(self._posterior)
+        )
+
+
+def _moments(posterior: Posterior) -> Any:
+    return next(iter(posterior.tally.statistics.values()))
+
+
+class _Discrete(Classifier):
+    """What the presets with an `alpha` share."""
+
+    alpha: Any
+    force_alpha: bool
+    fit_prior: bool
+    class_prior: Any
+    predictive: str
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.poor_score = True  # scikit-learn's check scores them on continuous blobs.
+        return tags
+
+    def _columns(self, shape: Table | Schema, alphas: tuple[float, ...] | None) -> Any:
+        """The `columns` argument, given `alpha` if that is one number a column."""
+        raise NotImplementedError
+
+    def _recipe(self, shape: Table | Schema) -> Recipe:
+        alpha = concentration(self.alpha, "alpha")
+        if isinstance(alpha, dict) or (isinstance(alpha, tuple) and len(alpha) != len(shape.names)):
+            raise InvalidValueError(
+                f"alpha must be a number, or an array with one for each of the {len(shape.names)} features."
+            )
+        if not self.force_alpha and np.min(alpha) < _LEAST_ALPHA:
+            warn(
+                f"alpha too small will result in numeric errors, so it is raised to {_LEAST_ALPHA}. Use force_alpha=True to keep it."
+            )
+            alpha = concentration(np.maximum(alpha, _LEAST_ALPHA))
+        class_prior = self.class_prior if self.class_prior is not None or self.fit_prior else "uniform"
+        if arguments.is_list(class_prior) and (total := np.sum(concentration(list(class_prior), "class_prior"))):
+            class_prior = np.asarray(class_prior) / total  # scikit-learn's discrete models take any positive weights.
+        shared, alphas = (1.0, alpha) if isinstance(alpha, tuple) else (alpha, None)
+        priors = Priors(shared, "auto", float(self.predictive != "plugin"), class_prior, self.predictive)
+        return Recipe(priors, self._columns(shape, alphas))
+
+    @property
+    def _family(self) -> Any:
+        return self._posterior.generative[0]
+
+
+class MultinomialNB(_Discrete):
+    """scikit-learn's `MultinomialNB`, with every method of `NaiveBayes`.
+
+    Parameters
+    ----------
+    alpha : float or array-like of shape (features,), default 1.0
+        The Dirichlet prior's concentration.
+    force_alpha : bool, default True
+        If False, an `alpha` below 1e-10 is raised to that.
+    fit_prior : bool, default True
+        If False, the classes are equally likely.
+    class_prior : array-like of shape (classes,), optional
+        Fixed class probabilities.
+    predictive : {"posterior", "plugin"}, default "posterior"
+        "plugin" gives scikit-learn's probabilities.
+    """
+
+    def __init__(
+        self,
+        *,
+        alpha: Any = 1.0,
+        force_alpha: bool = True,
+        fit_prior: bool = True,
+        class_prior: Any = None,
+        predictive: str = "posterior",
+    ) -> None:
+        self.alpha = alpha
+        self.force_alpha = force_alpha
+        self.fit_prior = fit_prior
+        self.class_prior = class_prior
+        self.predictive = predictive
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.positive_only = True
+        return tags
+
+    def _columns(self, shape: Table | Schema, alphas: tuple[float, ...] | None) -> Any:
+        return Multinomial(alphas)
+
+    @property
+    def feature_count_(self) -> np.ndarray:
+        """The total of each feature in each class."""
+        return self._family.statistics.count.copy()
+
+    @property
+    def feature_log_prob_(self) -> np.ndarray:
+        """The log of each feature's posterior mean probability in each class."""
+        return self._family.log_probability.copy()
+
+
+class BernoulliNB(_Discrete):
+    """scikit-learn's `BernoulliNB`, with every method of `NaiveBayes`.
+
+    Parameters
+    ----------
+    alpha, force_alpha, fit_prior, class_prior, predictive
+        As in `MultinomialNB`.
+    binarize : float or None, default 0.0
+        A value above it is present. None takes only 0 and 1.
+    """
+
+    def __init__(
+        self,
+        *,
+        alpha: Any = 1.0,
+        force_alpha: bool = True,
+        binarize: float | None = 0.0,
+        fit_prior: bool = True,
+        class_prior: Any = None,
+        predictive: str = "posterior",
+    ) -> None:
+        self.alpha = alpha
+        self.force_alpha = force_alpha
+        self.binarize = binarize
+        self.fit_prior = fit_prior
+        self.class_prior = class_prior
+        self.predictive = predictive
+
+    def _columns(self, shape: Table | Schema, alphas: tuple[float, ...] | None) -> Any:
+        if alphas is None or shape.form == "sparse":
+            return Bernoulli(self.binarize, alphas)
+        return {name: Bernoulli(self.binarize, alpha) for name, alpha in zip(shape.names, alphas, strict=True)}
+
+    @property
+    def feature_count_(self) -> np.ndarray:
+        """How many rows of each class have each feature."""
+        return self._family.observed.hits[:, 1::2].copy()
+
+    @property
+    def feature_log_prob_(self) -> np.ndarray:
+        """The log of each feature's posterior mean probability of being present in each class."""
+        return self._family.log_probability[:, 1::2].copy()
+
+
+class CategoricalNB(_Discrete):
+    """scikit-learn's `CategoricalNB`, for categories numbered from 0, with every method of `NaiveBayes`.
+
+    Parameters
+    ----------
+    alpha, force_alpha, fit_prior, class_prior, predictive
+        As in `MultinomialNB`.
+    min_categories : int or array-like of shape (features,), optional
+        The least number of categories of each feature.
+    """
+
+    def __init__(
+        self,
+        *,
+        alpha: Any = 1.0,
+        force_alpha: bool = True,
+        fit_prior: bool = True,
+        class_prior: Any = None,
+        min_categories: Any = None,
+        predictive: str = "posterior",
+    ) -> None:
+        self.alpha = alpha
+        self.force_alpha = force_alpha
+        self.fit_prior = fit_prior
+        self.class_prior = class_prior
+        self.min_categories = min_categories
+        self.predictive = predictive
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.categorical = tags.input_tags.positive_only = True
+        tags.input_tags.sparse = False
+        return tags
+
+    def _columns(self, shape: Table | Schema, alphas: tuple[float, ...] | None) -> Any:
+        count, given = len(shape.names), 1 if self.min_categories is None else self.min_categories
+        least = [
+            arguments.whole("min_categories", own) for own in (given if arguments.is_list(given) else [given] * count)
+        ]
+        if len(least) != count:
+            raise InvalidValueError(
+                f"min_categories must be a number, or an array with one for each of the {count} features."
+            )
+        if alphas is None and len(set(least)) <= 1:
+            return Numbered(max(least, default=1))
+        return dict(zip(shape.names, map(Numbered, least, alphas or [None] * count), strict=True))
+
+    def _by_feature(self, table: np.ndarray) -> list[np.ndarray]:
+        return np.split(table.copy(), self._family.block.layout.starts[1:-1], axis=1)
+
+    @property
+    def n_categories_(self) -> np.ndarray:
+        """The number of categories of each feature."""
+        return self._family.block.layout.widths.copy()
+
+    @property
+    def category_count_(self) -> list[np.ndarray]:
+        """For each feature, how many rows of each class have each category."""
+        return self._by_feature(self._family.statistics.count)
+
+    @property
+    def feature_log_prob_(self) -> list[np.ndarray]:
+        """For each feature, the log of each category's posterior mean probability in each class."""
+        return self._by_feature(self._family.log_probability)

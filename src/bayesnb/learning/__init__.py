@@ -1,0 +1,1 @@
+"""From rows to a posterior, with the settings that are learned on the way."""

@@ -1,0 +1,68 @@
+"""From the `dependence` argument to a structure."""
+
+from graphlib import CycleError, TopologicalSorter
+from typing import Any
+
+from bayesnb import limits
+from bayesnb.columns import SuperParent
+from bayesnb.data.schema import Schema
+from bayesnb.data.table import Table
+from bayesnb.errors import InvalidValueError
+from bayesnb.learning.tree import learn_tree
+from bayesnb.posterior.structure import Factor, Structure
+from bayesnb.posterior.training import Training
+
+
+def choose_structure(dependence: Any, schema: Schema, table: Table, training: Training) -> Structure:
+    """The factors of a model with one view of each column."""
+    if dependence == "aode":
+        return _averaged(schema)
+    if dependence == "tan":
+        parents = learn_tree(schema, training, [feature for feature in schema.features if feature.store != "sparse"])
+    elif isinstance(dependence, SuperParent):
+        return Structure((_children_of(_key(dependence.name, schema, table), schema),))
+    else:
+        parents = {
+            _key(child, schema, table): _key(parent, schema, table) for child, parent in (dependence or {}).items()
+        }
+        _refuse_cycles(parents)
+    return Structure((tuple(Factor(feature.key, parents.get(feature.key)) for feature in schema.features),))
+
+
+def _key(column: Any, schema: Schema, table: Table) -> str:
+    name = column if isinstance(column, str) and column in schema.by_key else table.find(column, "dependence")
+    if name not in schema.by_key:
+        raise InvalidValueError(
+            f"dependence names {name!r}, which is dropped or is part of a vector of counts. Remove it."
+        )
+    return name
+
+
+def _refuse_cycles(parents: dict[str, str]) -> None:
+    try:
+        TopologicalSorter({child: [parent] for child, parent in parents.items()}).prepare()
+    except CycleError as error:
+        raise InvalidValueError(
+            f"dependence has a cycle: {' → '.join(error.args[1])}. Remove one of its links."
+        ) from None
+
+
+def _children_of(parent: str, schema: Schema) -> tuple[Factor, ...]:
+    """Text and vectors of counts stay without a parent."""
+    free = (feature.key == parent or feature.store == "sparse" for feature in schema.features)
+    return tuple(
+        Factor(feature.key, None if alone else parent) for feature, alone in zip(schema.features, free, strict=True)
+    )
+
+
+def _averaged(schema: Schema) -> Structure:
+    parents = sorted(feature.key for feature in schema.stores["codes"])
+    if not parents:
+        raise InvalidValueError(
+            "dependence='aode' needs a discrete column as a parent. Declare one as Categorical() or Binned()."
+        )
+    advice = "Use dependence='tan', which has one table a column."
+    limits.refuse_above(
+        limits.AVERAGED_TABLES, len(parents) * len(schema.features), "The number of tables of 'aode'", advice
+    )
+    return Structure(tuple(_children_of(parent, schema) for parent in parents), averaged=True)

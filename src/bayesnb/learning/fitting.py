@@ -1,0 +1,62 @@
+"""Fitting afresh: the one path from a recipe and rows to a posterior."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bayesnb.columns import Binned, Gaussian
+from bayesnb.data import cells
+from bayesnb.data.declare import declare
+from bayesnb.data.features import Levels
+from bayesnb.data.labels import Rows, sorted_classes
+from bayesnb.data.schema import Schema
+from bayesnb.data.table import Table
+from bayesnb.errors import warn
+from bayesnb.learning.calibration import best_concentration, calibrated
+from bayesnb.learning.dependence import choose_structure
+from bayesnb.learning.recipe import Recipe
+from bayesnb.learning.stacking import stacked_structure, with_variants
+from bayesnb.posterior.model import Posterior
+from bayesnb.posterior.tally import Tally
+from bayesnb.posterior.training import Training
+
+_IDENTIFIER_ROWS, _IDENTIFIER_SHARE = 50, 0.8
+
+
+def declared_schema(recipe: Recipe, table: Table) -> Schema:
+    """The schema before any row. A learned dependence needs discrete columns, so it bins the undeclared numbers."""
+    return declare(table, recipe.columns, Binned() if isinstance(recipe.dependence, str) else Gaussian())
+
+
+def learn(recipe: Recipe, rows: Rows) -> Posterior:
+    """Learn the settings and the statistics of some rows."""
+    schema = declared_schema(recipe, rows.table).observe(rows.table, rows.weights)
+    if recipe.stacked:
+        schema = with_variants(schema).observe(rows.table, rows.weights)
+    classes = recipe.classes or sorted_classes([*rows.labels.values, *recipe.priors.named_classes])
+    training = Training(schema.encode(rows.table), rows.class_codes(classes), rows.weights)
+    if recipe.stacked:
+        structure = stacked_structure(schema, training)
+    else:
+        structure = choose_structure(recipe.dependence, schema, rows.table, training)
+    blank = Tally(schema, structure, classes, recipe.classes is not None, np.zeros(len(classes)), {})
+    posterior = Posterior(blank.counted(*training), recipe.priors)
+    if recipe.priors.concentration == "auto":
+        concentration = best_concentration(posterior, training, with_temperature=recipe.calibration is not None)
+        posterior = replace(posterior, priors=replace(recipe.priors, concentration=concentration))
+    if recipe.calibration is not None:
+        structure = calibrated(posterior, training, recipe.calibration)
+        posterior = replace(posterior, tally=replace(posterior.tally, structure=structure))
+    return posterior
+
+
+def warn_of_identifiers(schema: Schema, table: Table) -> None:
+    """Warn of an undeclared text column in which nearly every row has a level of its own."""
+    for feature in schema.stores["codes"]:
+        if not feature.declared and feature.width >= _IDENTIFIER_ROWS and isinstance(feature, Levels):
+            present = int((cells.distinct(table, feature.name).codes >= 0).sum())
+            if feature.width > _IDENTIFIER_SHARE * present:
+                warn(
+                    f"Column {feature.name!r} has {feature.width:,} different values in {present:,} rows, so as categories "
+                    f'it can teach nothing. For an identifier, use columns={{{feature.name!r}: "drop"}}; for free text, Text().'
+                )

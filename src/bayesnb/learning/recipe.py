@@ -1,0 +1,46 @@
+"""An estimator's parameters, checked and in one form."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from bayesnb.arguments import choice, distinct_values
+from bayesnb.columns import SuperParent
+from bayesnb.data.labels import sorted_classes
+from bayesnb.errors import InvalidTypeError, show
+from bayesnb.priors import Priors, settle
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Everything that decides a model but its rows."""
+
+    priors: Priors
+    columns: Any = None
+    classes: Any = None
+    dependence: Any = None
+    calibration: str | None = None
+    stacked: bool = False  # Several views of the table at once.
+
+    def __post_init__(self) -> None:
+        choice("calibration", self.calibration, (None, "temperature", "weights"))
+        if isinstance(self.dependence, str):
+            choice("dependence", self.dependence, ("tan", "aode"))
+        elif not isinstance(self.dependence, Mapping | SuperParent | None):
+            raise InvalidTypeError(
+                f"dependence must be {{child: parent}}, SuperParent(name), 'tan' or 'aode', not {show(self.dependence)}."
+            )
+        copies = {
+            name: dict(own) for name in ("columns", "dependence") if isinstance(own := getattr(self, name), Mapping)
+        }
+        settle(self, **copies, classes=None if self.classes is None else declared_classes(self.classes))
+
+    @property
+    def learns_from_labels(self) -> bool:
+        """Whether a setting has seen every training label, so that leaving one row out would flatter the model."""
+        return self.dependence == "tan" or self.calibration is not None or self.priors.concentration == "auto"
+
+
+def declared_classes(classes: Any) -> tuple[Any, ...]:
+    """A user's list of classes, in order."""
+    return sorted_classes(distinct_values("classes", classes))

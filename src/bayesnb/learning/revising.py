@@ -1,0 +1,153 @@
+"""Posteriors that are made without rows: from other priors, or from published counts."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from bayesnb import priors
+from bayesnb.arguments import is_list, plain, pseudo_count
+from bayesnb.columns import Categorical, Multinomial
+from bayesnb.data.features import Feature
+from bayesnb.data.labels import sorted_classes
+from bayesnb.data.schema import Schema
+from bayesnb.data.table import Form, Table
+from bayesnb.errors import InvalidTypeError, InvalidValueError, show, show_all
+from bayesnb.families.dirichlet import Counts
+from bayesnb.learning.fitting import declared_schema
+from bayesnb.learning.recipe import Recipe, declared_classes
+from bayesnb.posterior.model import Posterior
+from bayesnb.posterior.structure import Factor, Structure
+from bayesnb.posterior.tally import Tally
+
+
+def under_new_priors(posterior: Posterior, old: Recipe, new: Recipe) -> Posterior:
+    """The same statistics and learned settings, under the priors of another recipe."""
+    for name in ("classes", "dependence", "calibration"):
+        if getattr(old, name) != getattr(new, name):
+            raise InvalidValueError(f"{name} is no prior, and can't change without the rows. Call fit again.")
+    changed = {name: value for name, value in vars(new.priors).items() if value != getattr(old.priors, name)}
+    if changed.get("concentration") == "auto":
+        raise InvalidValueError(
+            "concentration='auto' is chosen from the rows, which a model doesn't keep. Call fit again."
+        )
+    tally, revised = posterior.tally, replace(posterior.priors, **changed)
+    if strays := [label for label in revised.named_classes if label not in tally.classes]:
+        raise InvalidValueError(f"class_prior names {show_all(strays)}, but the classes are {show_all(tally.classes)}.")
+    if new.columns != old.columns:
+        nothing = _no_rows(tally.schema.names, tally.schema.named, tally.schema.form)
+        declared = declared_schema(new, nothing).by_key
+        own = {feature.key: feature for feature in tally.schema.features if not feature.variant}
+        if own.keys() != declared.keys():
+            raise InvalidValueError("New priors can't drop, add or regroup columns. Call fit again.")
+        features = tuple(_redeclared(feature, declared.get(feature.key)) for feature in tally.schema.features)
+        tally = tally.reshaped(replace(tally.schema, features=features).observe(nothing, np.empty(0)), tally.classes)
+    return Posterior(tally, revised)
+
+
+def updated_columns(old: Any, new: Mapping[Any, Any], schema: Schema) -> dict[Any, Any]:
+    """The `columns` argument, with the declarations of `new` in place of those of the same columns."""
+    nothing = _no_rows(schema.names, schema.named, schema.form)
+
+    def names(key: Any) -> list[str]:
+        return [nothing.find(part, "columns") for part in (key if isinstance(key, tuple | range) else (key,))]
+
+    replaced = {name for key in new for name in names(key)}
+    groups = old.items() if isinstance(old, Mapping) else [(schema.names, old)]
+    kept = ((tuple(name for name in names(key) if name not in replaced), column) for key, column in groups)
+    return {own if own[1:] else own[0]: column for own, column in kept if own} | dict(new)
+
+
+def _redeclared(feature: Feature, new: Feature | None) -> Feature:
+    if new is None or not (new.declared or feature.declared):
+        return feature
+    if feature.store == "nothing":
+        return new
+    column = Categorical() if not new.declared and isinstance(feature.column, Categorical) else new.column
+    kept = {name: getattr(column, name, None) for name in feature.column.prior_fields}
+    if type(column) is not type(feature.column) or replace(feature.column, **kept) != column:
+        raise InvalidValueError(
+            f"Column {feature.name!r} was fitted as {feature.column!r}, and only its prior can change without the rows. "
+            f"For {column!r}, call fit again."
+        )
+    return replace(feature, column=replace(feature.column, **kept), declared=new.declared)
+
+
+def _no_rows(names: tuple[str, ...], named: bool, form: Form) -> Table:
+    if form == "frame":
+        return Table(pd.DataFrame(columns=list(names)), names, named)
+    return Table((sparse.csr_array if form == "sparse" else np.empty)((0, len(names))), names, named)
+
+
+def declarations_for_counts(counts: Any, columns: Any) -> dict[Any, Any]:
+    """A declaration for each column of published counts: the user's, or else levels that fit the counts."""
+    if (
+        not isinstance(counts, Mapping)
+        or not counts
+        or not all(isinstance(own, Mapping) and own for own in counts.values())
+    ):
+        raise InvalidTypeError("counts must be {column: {label: [count per level]}}, with at least one column.")
+    if columns is not None and not isinstance(columns, Mapping):
+        columns = dict.fromkeys(counts, columns)
+    names, declared = list(counts), {}
+    for key, column in (columns or {}).items():
+        declared[names[key] if isinstance(key, int) and 0 <= key < len(names) else key] = column
+    for name, by_label in counts.items():
+        column = declared.setdefault(name, Multinomial() if isinstance(name, tuple) else Categorical())
+        if isinstance(column, Categorical) and column.levels is None:
+            listed = (
+                own if isinstance(own, Mapping) else range(len(own) if is_list(own) else 1) for own in by_label.values()
+            )
+            levels = {plain(level) for own in listed for level in own}
+            declared[name] = replace(column, levels=sorted(levels, key=lambda level: (isinstance(level, str), level)))
+    return declared
+
+
+def from_counts(recipe: Recipe, class_counts: Any, counts: Mapping[Any, Any]) -> Posterior:
+    """The posterior of a table that is known only by its counts."""
+    if recipe.dependence is not None or recipe.learns_from_labels:
+        raise InvalidValueError("dependence, calibration and concentration='auto' need rows, not counts. Use fit.")
+    if not isinstance(class_counts, Mapping):
+        raise InvalidTypeError(f"class_counts must be {{label: rows}}, not {show(class_counts)}.")
+    classes = recipe.classes or sorted_classes([*declared_classes(list(class_counts)), *recipe.priors.named_classes])
+    if strays := {label for own in (class_counts, *counts.values()) for label in own} - set(classes):
+        raise InvalidValueError(f"The counts name {show_all(strays)}, but the classes are {show_all(classes)}.")
+    rows = np.array(
+        [pseudo_count(f"The count of class {show(label)}", class_counts.get(label, 0)) for label in classes]
+    )
+    by_sources = {tuple(map(str, key if isinstance(key, tuple) else (key,))): own for key, own in counts.items()}
+    nothing = _no_rows(tuple(name for names in by_sources for name in names), True, "frame")
+    schema: Schema = declared_schema(recipe, nothing).observe(nothing, np.empty(0))
+    structure = Structure((tuple(Factor(feature.key) for feature in schema.features),))
+    tables = {own.key: _count_table(own, by_sources.get(own.sources), classes, rows) for own in schema.features}
+    tally = Tally(schema, structure, classes, recipe.classes is not None, rows, {})
+    statistics = {
+        key: Counts(np.hstack([tables[own.key] for own in block.features])) for key, block in tally.plan.blocks.items()
+    }
+    return Posterior(replace(tally, statistics=statistics), recipe.priors)
+
+
+def _count_table(feature: Feature, by_label: Any, classes: tuple[Any, ...], rows: np.ndarray) -> np.ndarray:
+    if by_label is None or not feature.levels:
+        raise InvalidValueError(
+            f"Counts can't describe column {feature.name!r} as {feature.column!r}. Declare it as Categorical(levels), "
+            "Binned(cuts) or Bernoulli()."
+        )
+    table = np.zeros((len(classes), feature.width))
+    for position, label in enumerate(classes):
+        owner = f"The counts of {feature.name!r} in class {show(label)}"
+        if label not in by_label and rows[position]:
+            raise InvalidValueError(f"{owner} are missing. Give zeros if none of its rows has that column.")
+        given = priors.concentration(by_label.get(label, [0] * feature.width), owner)
+        if isinstance(given, float) or (isinstance(given, dict) and given.keys() - set(feature.levels)):
+            raise InvalidValueError(f"{owner} must be a count for each of the levels {show_all(feature.levels)}.")
+        given = dict.fromkeys(feature.levels, 0) | given if isinstance(given, dict) else given
+        table[position] = priors.in_order(given, feature.levels, owner, "level")
+        if feature.store == "codes" and table[position].sum() > rows[position] * (1 + 1e-9):
+            raise InvalidValueError(
+                f"{owner} sum to {table[position].sum():g}, but the class has {rows[position]:g} rows."
+            )
+    return table

@@ -1,0 +1,46 @@
+"""The training rows, when a method is given them again."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesnb.data.labels import Rows
+from bayesnb.data.schema import Encoded
+from bayesnb.errors import InvalidValueError
+from bayesnb.families.base import LeftOut
+from bayesnb.posterior.tally import Tally
+
+
+class Training(NamedTuple):
+    """Encoded rows with their classes and weights."""
+
+    encoded: Encoded
+    labels: np.ndarray
+    weights: np.ndarray
+
+    @property
+    def left_out(self) -> LeftOut:
+        """What leaving each of them out takes away."""
+        return LeftOut(self.labels, self.weights)
+
+    def at_most(self, count: int) -> "Training":
+        """These rows, or a fixed random sample of them if there are more than `count`."""
+        if len(self.labels) <= count:
+            return self
+        rows = np.sort(np.random.default_rng(0).choice(len(self.labels), count, replace=False))
+        return Training(self.encoded.take(rows), self.labels[rows], self.weights[rows])
+
+
+def recognise(tally: Tally, rows: Rows, method: str) -> Training:
+    """Encode rows that must be the very ones behind a tally: with others, the answer would be wrong without a sign."""
+    training = Training(tally.schema.encode(rows.table, quiet=True), rows.class_codes(tally.classes), rows.weights)
+    again = tally.counted(*training)
+    pairs = [(tally.class_counts, again.class_counts)]
+    pairs += [pair for key, held in tally.statistics.items() for pair in zip(held, again.statistics[key], strict=True)]
+    if not all(np.allclose(held, found, rtol=1e-3, atol=1e-6 * np.abs(held).max(initial=0)) for held, found in pairs):
+        raise InvalidValueError(
+            f"{method} needs the rows that the model was fitted on, with their labels and weights, and these are "
+            f"others (their weight is {rows.weights.sum():g}, and the model's {tally.class_counts.sum():g}). "
+            "For rows that the model hasn't seen, use predict_proba or score."
+        )
+    return training
