@@ -14,7 +14,9 @@ def test_demo(run):
     assert accuracy > 93
     assert log_loss < 0.25
     assert len(re.findall(r"\d\.\d\d to \d\.\d\d", done.out)) == 5
-    widths = {int(rows): float(width) for rows, width in re.findall(r"^ +(\d+) +(0\.\d{3}) ", done.out, re.MULTILINE)}
+    widths = {
+        int(rows): float(width) for rows, width in re.findall(r"^ +(\d+) +\S+ +(0\.\d{3}) ", done.out, re.MULTILINE)
+    }
     assert widths[15] > 3 * widths[244]
 
 

@@ -113,7 +113,7 @@ def test_a_table_without_rows_gives_the_header(run, model):
         ("m.bnb birds.csv --prevalence gull", "LABEL=P"),
         ("m.bnb birds.csv --prevalence gull=0.1 --prevalence gull=0.2", "twice"),
         ("m.bnb birds.csv --prevalence gull=0.6 --prevalence auk=0.6", "add up to 1.2"),
-        ("m.bnb birds.csv --loss birds.csv", "the classes are"),
+        ("m.bnb birds.csv --loss misspelt.csv", "the classes are"),
     ],
 )
 def test_bad_input_exits_with_2_and_keeps_the_old_output(run, model, monkeypatch, tmp_path, line, message):

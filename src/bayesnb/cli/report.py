@@ -9,7 +9,7 @@ import pandas as pd
 
 from bayesnb.atomic import replacing
 from bayesnb.cli.terminal import progress, tell
-from bayesnb.cli.training import declared_columns, features_and_labels, open_and_describe, rows_in_memory
+from bayesnb.cli.training import features_and_labels, open_and_describe, rows_in_memory
 from bayesnb.errors import InvalidValueError, LimitError, show
 from bayesnb.files.options import FileOptions, Roles
 from bayesnb.files.queries import QueryTable
@@ -47,7 +47,7 @@ def run_report(
     with progress("Fitting", measured=False) as step:
         page = build_report(
             *features_and_labels(table, frame),
-            columns=declared_columns(table),
+            columns=table.declarations,
             concentration=concentration,
             choice=choice,
             new_rows=new_rows,

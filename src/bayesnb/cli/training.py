@@ -39,14 +39,9 @@ def open_and_describe(
     return table
 
 
-def declared_columns(table: TrainingTable) -> dict[str, Any] | None:
-    """The `columns` argument of a model of this table."""
-    return {name: bayesnb.Text() for name in table.text_columns} or None
-
-
 def new_model(table: TrainingTable, auto: bool, concentration: float | str) -> Any:
     """The model that the flags ask for."""
-    columns = declared_columns(table)
+    columns = table.declarations
     return bayesnb.AutoNaiveBayes(columns=columns) if auto else bayesnb.NaiveBayes(concentration, columns=columns)
 
 

@@ -10,13 +10,14 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from bayesnb.columns import Categorical, Text
 from bayesnb.errors import InvalidValueError, show, show_all
 from bayesnb.files import kinds
 from bayesnb.files.cells import Batch
 from bayesnb.files.kinds import Choice
 from bayesnb.files.names import is_nameless
 from bayesnb.files.options import FileOptions, Roles
-from bayesnb.files.readings import AsText, Reading, read_frame
+from bayesnb.files.readings import AsLevels, AsText, Reading, read_frame
 from bayesnb.files.remarks import Remarks
 from bayesnb.files.sources import Source, open_table
 from bayesnb.files.spellings import gaps_among
@@ -51,9 +52,11 @@ class TrainingTable:
         return {name: choice.reading for name, choice in self.choices.items() if choice.reading}
 
     @property
-    def text_columns(self) -> list[str]:
-        """The columns of free text. The type of any other column tells the model its family."""
-        return [name for name, reading in self.readings.items() if isinstance(reading, AsText)]
+    def declarations(self) -> dict[str, Text | Categorical] | None:
+        """The `columns` argument of a model of this table. Numbers need no declaring."""
+        families: dict[type, Text | Categorical] = {AsText: Text(), AsLevels: Categorical()}
+        types = {name: type(reading) for name, reading in self.readings.items() if name != self.target}
+        return {name: families[own] for name, own in types.items() if own in families} or None
 
     @property
     def notes(self) -> list[str]:
