@@ -9,7 +9,8 @@ TREE_COLUMNS = 2_000
 AVERAGED_TABLES = 250_000
 DRAWS = 1_000_000
 RESULT_NUMBERS = 250_000_000
-MODEL_FILE_BYTES = 4 * 2**30
+MODEL_FILE_BYTES = 3 * 2**30
+MODEL_DESCRIPTION_BYTES = 2**28
 # Squares of measurements, and products of eight counts, must stay within float64.
 MEASUREMENT = 1e100
 COUNT = 1e15

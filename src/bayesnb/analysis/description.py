@@ -99,7 +99,7 @@ def _line(posterior: Posterior, feature: Feature, factors: list[tuple[Family, in
 def _family(feature: Feature) -> str:
     name = type(feature.resolved).__name__
     if feature.store == "sparse":
-        return f"{name}, {feature.width:,} {'columns' if feature.levels is feature.sources else 'words'}"
+        return f"{name}, {feature.width:,} {'columns' if feature.levels == feature.sources else 'words'}"
     return f"{name} over {show_all(feature.levels, 6)}" if feature.levels else name
 
 

@@ -25,7 +25,7 @@ def choose_structure(dependence: Any, schema: Schema, table: Table, training: Tr
         parents = {
             _key(child, schema, table): _key(parent, schema, table) for child, parent in (dependence or {}).items()
         }
-        _refuse_cycles(parents)
+        refuse_cycles(parents)
     return Structure((tuple(Factor(feature.key, parents.get(feature.key)) for feature in schema.features),))
 
 
@@ -38,7 +38,8 @@ def _key(column: Any, schema: Schema, table: Table) -> str:
     return name
 
 
-def _refuse_cycles(parents: dict[str, str]) -> None:
+def refuse_cycles(parents: dict[str, str]) -> None:
+    """Raise an error if a column is its own ancestor."""
     try:
         TopologicalSorter({child: [parent] for child, parent in parents.items()}).prepare()
     except CycleError as error:

@@ -1,0 +1,68 @@
+"""What must hold of a model that comes from a file. Kernels trust their indices, so nothing unchecked may reach them."""
+
+from typing import Any
+
+from bayesnb.arguments import distinct_values, number
+from bayesnb.columns import Binned, Column
+from bayesnb.data.features import ONE_CELL, Bins, Feature, Flags, Growing, Undecided
+from bayesnb.data.vectors import Counts, Presences, Words
+from bayesnb.learning.dependence import refuse_cycles
+from bayesnb.learning.recipe import declared_classes
+from bayesnb.posterior.tally import Tally
+from bayesnb.priors import Priors
+
+_READERS = {*ONE_CELL.items(), ("vector", Counts), ("flags", Presences), ("text", Words), ("numbers", Undecided), ("bins", Undecided)}
+
+
+def require(condition: Any, otherwise: str) -> None:
+    """Raise the reason why a file is damaged, unless `condition` holds."""
+    if not condition:
+        raise ValueError(otherwise)
+
+
+def validate(tally: Tally, priors: Any) -> None:
+    """Check everything but the statistics."""
+    schema, structure = tally.schema, tally.structure
+    require(isinstance(priors, Priors) and priors.concentration != "auto", "its priors are unreadable")
+    number("var_smoothing", getattr(priors.gaussian, "share", 0), least=0)
+    require(declared_classes(tally.classes) == tally.classes, "its classes are out of order")
+    require(all(type(flag) is bool for flag in (tally.closed, structure.averaged, schema.named)), "a flag is unreadable")
+    require(schema.form in ("frame", "array", "sparse"), "its table is of no known form")
+    require(_are_names(schema.names) and set(schema.sources) <= set(schema.names), "its columns are unreadable")
+    for feature in schema.features:
+        require(_is_sound(feature), f"column {feature.name!r} is unreadable")
+    plain = {own.name for own in schema.features if not own.variant}
+    require(len(schema.by_key) == len(schema.features) and plain == {own.name for own in schema.features}, "a column repeats")
+    require({factor.feature for factor in structure.views[0]} == plain, "a column has no table")
+    for view in structure.views:
+        parents = {factor.feature: factor.parent for factor in view}
+        require(len(parents) == len(view), "a table repeats")
+        require(not structure.averaged or parents.keys() == plain, "a column has no table")
+        refuse_cycles({child: parent for child, parent in parents.items() if parent is not None})
+        for factor in view:
+            require(number("A weight", factor.weight, least=0) < 1e3, "a weight is too large")
+
+
+def _are_names(names: Any) -> bool:
+    return isinstance(names, tuple) and set(map(type, names)) == {str} and len(set(names)) == len(names)
+
+
+def _is_sound(feature: Feature) -> bool:
+    if not (isinstance(feature.column, Column) and (feature.column.reads, type(feature)) in _READERS):
+        return False
+    if not (_are_names(feature.sources) and isinstance(feature.name, str) and isinstance(feature.variant, str)):
+        return False
+    if isinstance(feature, Counts | Presences):
+        return feature.levels == feature.sources
+    if feature.sources != (feature.name,) or not isinstance(feature.levels, tuple):
+        return False
+    if isinstance(feature, Bins):
+        waiting = not feature.levels and not feature.cuts
+        return feature.cuts == Binned(feature.cuts).cuts and (waiting or len(feature.levels) == len(feature.cuts) + 1)
+    if isinstance(feature, Words):
+        for count in (feature.documents, *(feature.frequencies or {}).values()):
+            number("A word's frequency", count, least=0)
+        return not feature.levels or _are_names(feature.levels)
+    if isinstance(feature, Growing):
+        return not feature.levels or bool(distinct_values("levels", feature.levels))
+    return feature.levels == ((False, True) if isinstance(feature, Flags) else ())

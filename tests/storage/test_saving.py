@@ -1,0 +1,138 @@
+import json
+import pickle
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sklearn.base import clone
+
+import bayesnb as bnb
+from tests.storage.examples import EXAMPLES, LABELS, TABLE
+
+FIXTURES = Path(__file__).parent / "format-1"
+
+
+def fitted(name):
+    model, X, y = EXAMPLES[name]
+    return clone(model).fit(X, y), X, y
+
+
+def members(path):
+    with zipfile.ZipFile(path) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+def rewrite(path, contents):
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, content in contents.items():
+            archive.writestr(name, content)
+    return path
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_a_loaded_model_answers_the_same_and_goes_on_learning(name, tmp_path):
+    model, X, y = fitted(name)
+    model.save(tmp_path / "model")
+    loaded = bnb.load(tmp_path / "model")
+    assert type(loaded) is type(model)
+    assert loaded.get_params() == model.get_params()
+    assert str(loaded) == str(model)
+    np.testing.assert_array_equal(loaded.sample_proba(X, draws=20), model.sample_proba(X, draws=20))
+    np.testing.assert_array_equal(loaded.partial_fit(X, y).predict_proba(X), model.partial_fit(X, y).predict_proba(X))
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_files_of_format_1_still_open_whole(name):
+    _, X, y = EXAMPLES[name]
+    recorded = json.loads((FIXTURES / "answers.json").read_text())[name]
+    loaded = bnb.load(FIXTURES / f"{name}.bnb")
+    assert loaded.get_params() == EXAMPLES[name][0].get_params()
+    np.testing.assert_allclose(loaded.predict_joint_log_proba(X), recorded["joint"], atol=1e-9)
+    np.testing.assert_allclose(loaded.partial_fit(X, y).predict_joint_log_proba(X), recorded["after_more"], atol=1e-9)
+
+
+def test_a_save_that_is_cut_short_leaves_the_old_file(tmp_path, monkeypatch):
+    path = tmp_path / "model"
+    fitted("plain")[0].save(path)
+    before, other = path.read_bytes(), fitted("priors")[0]
+
+    def full_disk(descriptor):
+        raise OSError("No space left on device")
+
+    monkeypatch.setattr("os.fsync", full_disk)
+    with pytest.raises(OSError, match="No space"):
+        other.save(path)
+    assert path.read_bytes() == before
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_tokenizer_must_be_passed_again(tmp_path):
+    model = bnb.NaiveBayes(columns={"note": bnb.Text(tokenizer=list), "id": "drop"}).fit(TABLE, LABELS)
+    with pytest.warns(bnb.BayesNBWarning, match="tokenizer"):
+        model.save(tmp_path / "model")
+    with pytest.raises(bnb.BayesNBError, match="'note' with a tokenizer"):
+        bnb.load(tmp_path / "model")
+    for tokenizer in (list, {"note": list}):
+        loaded = bnb.load(tmp_path / "model", tokenizer=tokenizer)
+        np.testing.assert_array_equal(loaded.predict_proba(TABLE), model.predict_proba(TABLE))
+
+
+@pytest.mark.parametrize("content", [b"", b"a,b\n1,2\n", pickle.dumps({"a": 1})], ids=["empty", "csv", "pickle"])
+def test_a_foreign_file_is_refused(content, tmp_path):
+    (tmp_path / "model").write_bytes(content)
+    with pytest.raises(bnb.BayesNBError, match="no bayesnb model file"):
+        bnb.load(tmp_path / "model")
+
+
+def test_a_newer_file_asks_for_an_upgrade(tmp_path):
+    path = rewrite(tmp_path / "model", {"model.json": json.dumps({"format": "bayesnb", "version": 2})})
+    with pytest.raises(bnb.BayesNBError, match=r"newer.*Upgrade"):
+        bnb.load(path)
+
+
+@pytest.mark.parametrize("limit", ["MODEL_FILE_BYTES", "MODEL_DESCRIPTION_BYTES"])
+def test_a_file_that_unpacks_past_a_limit_is_refused(limit, monkeypatch):
+    monkeypatch.setattr(f"bayesnb.limits.{limit}", 1000)
+    with pytest.raises(bnb.LimitError, match="unpack"):
+        bnb.load(FIXTURES / "plain.bnb")
+
+
+def test_damaged_bytes_are_refused_or_harmless(tmp_path):
+    whole, rng = (FIXTURES / "plain.bnb").read_bytes(), np.random.default_rng(0)
+    expected, refused = bnb.load(FIXTURES / "plain.bnb").predict_proba(TABLE), 0
+    for position in rng.integers(len(whole), size=300):
+        flipped = whole[:position] + bytes([whole[position] ^ (1 << rng.integers(8))]) + whole[position + 1 :]
+        (tmp_path / "model").write_bytes(flipped if position % 4 else whole[:position])
+        try:
+            np.testing.assert_array_equal(bnb.load(tmp_path / "model").predict_proba(TABLE), expected)
+        except bnb.BayesNBError:
+            refused += 1
+    assert refused > 200
+
+
+def places(node):
+    for key, child in node.items() if isinstance(node, dict) else enumerate(node) if isinstance(node, list) else ():
+        yield node, key
+        yield from places(child)
+
+
+@pytest.mark.filterwarnings("ignore::bayesnb.errors.BayesNBWarning")
+@pytest.mark.parametrize("name", ["priors", "auto", "aode", "bernoulli-nb"])
+def test_an_edited_description_is_refused_or_gives_probabilities(name, tmp_path):
+    contents, rng = members(FIXTURES / f"{name}.bnb"), np.random.default_rng(0)
+    junk = [None, -1, 0, 1e300, "x", "mass", [], [1], {}, {"Gaussian": {"prior": None}}, {"os.system": {}}, True]
+    for _ in range(250):
+        description = json.loads(contents["model.json"])
+        options = list(places(description))
+        node, key = options[rng.integers(len(options))]
+        if rng.random() < 0.2:
+            del node[key]
+        else:
+            node[key] = junk[rng.integers(len(junk))]
+        path = rewrite(tmp_path / "model", contents | {"model.json": json.dumps(description)})
+        try:
+            proba = bnb.load(path).predict_proba(EXAMPLES[name][1])
+        except bnb.BayesNBError:
+            continue
+        np.testing.assert_allclose(proba.sum(axis=1), 1)
