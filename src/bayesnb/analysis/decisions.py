@@ -10,6 +10,7 @@ import pandas as pd
 from bayesnb.arguments import distinct_values
 from bayesnb.data.labels import class_array
 from bayesnb.data.schema import Encoded
+from bayesnb.data.table import computed
 from bayesnb.errors import InvalidTypeError, InvalidValueError, show, show_all
 from bayesnb.posterior.draws import Sampler
 
@@ -26,8 +27,6 @@ class Decision:
         The expected loss of each action.
     actions : ndarray
         The name of each column of `risk`.
-    overall_risk : float
-        The mean risk of the chosen actions. It is the model's own opinion: ``loo(X, y).cost(loss)`` is the honest one.
     certainty : ndarray of shape (rows,), or None without draws
         The posterior probability that the chosen action is the best.
     """
@@ -35,8 +34,13 @@ class Decision:
     action: np.ndarray
     risk: np.ndarray
     actions: np.ndarray
-    overall_risk: float
     certainty: np.ndarray | None = None
+
+    @property
+    def overall_risk(self) -> float:
+        """The mean risk of the chosen actions. It is the model's own opinion: `Scores.cost` is the honest one."""
+        [risk] = computed(self.risk)
+        return float(risk.min(axis=1).mean()) if len(risk) else 0.0
 
     def to_frame(self) -> pd.DataFrame:
         """One row for each row of X: `action`, `certainty` if it was drawn, and `risk_<action>`.
@@ -45,9 +49,9 @@ class Decision:
         -------
         DataFrame
         """
-        certainty = {} if self.certainty is None else {"certainty": self.certainty}
-        risks = {f"risk_{action}": risk for action, risk in zip(self.actions, self.risk.T, strict=True)}
-        return pd.DataFrame({"action": self.action, **certainty, **risks})
+        action, risk, certainty = computed(self.action, self.risk, self.certainty)
+        risks = {f"risk_{name}": own for name, own in zip(self.actions, risk.T, strict=True)}
+        return pd.DataFrame({"action": action, **({} if certainty is None else {"certainty": certainty}), **risks})
 
 
 class Stakes(NamedTuple):
@@ -116,4 +120,4 @@ def decide(
         return (risks[np.arange(len(risks)), chosen[rows]] <= risks.min(axis=1)).mean(axis=-1)
 
     certainty = None if sampler is None else np.concatenate(sampler.map(encoded, share_of_wins))
-    return Decision(stakes.actions[chosen], risk, stakes.actions, float(risk.min(axis=1).mean()), certainty)
+    return Decision(stakes.actions[chosen], risk, stakes.actions, certainty)

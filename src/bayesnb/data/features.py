@@ -47,6 +47,11 @@ class Feature:
         return 1 if self.store == "numbers" else len(self.levels)
 
     @property
+    def learns_settings(self) -> bool:
+        """Whether the first rows fix how it reads all later ones."""
+        return False
+
+    @property
     def resolved(self) -> Any:
         """The declaration, with what was learned from rows filled in."""
         return self.column
@@ -260,6 +265,11 @@ class Bins(Feature):
     cuts: tuple[float, ...] = ()
 
     store = "codes"
+
+    @property
+    def learns_settings(self) -> bool:
+        """Its cuts, unless they were given."""
+        return self.column.cuts is None
 
     @property
     def resolved(self) -> Any:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
+from importlib import import_module
 from typing import Any, Literal
 
 import narwhals as nw
@@ -112,6 +113,16 @@ def numbered_names(count: int) -> tuple[str, ...]:
     return tuple(f"x{position}" for position in range(count))
 
 
+def is_lazy(X: Any) -> bool:
+    """Whether X is a Dask collection, without importing Dask."""
+    return hasattr(type(X), "npartitions")
+
+
+def computed(*arrays: Any) -> tuple[Any, ...]:
+    """Results in memory. Lazy ones are computed together, since they share their work."""
+    return import_module("dask").compute(*arrays) if is_lazy(arrays[0]) else arrays
+
+
 def as_table(X: Any) -> Table:
     """Wrap what a user passed as X."""
     if isinstance(X, Table):
@@ -120,6 +131,8 @@ def as_table(X: Any) -> Table:
         return _from_matrix(sparse.csr_array(X) if X.ndim == 2 else X)
     if type(X) is np.ndarray:
         return _from_matrix(X)
+    if is_lazy(X):
+        raise InvalidTypeError("This method needs its rows in memory, but got a Dask table. Pass X.compute().")
     if X is None or isinstance(X, str | bytes):
         raise InvalidTypeError(
             f"X must be a table or a list of documents, not {show(X)}. For one document, write [text]."

@@ -113,6 +113,11 @@ class Words(Growing):
         return "presence" if self.column.event == "bernoulli" else "multinomial"
 
     @property
+    def learns_settings(self) -> bool:
+        """Its idf, if it has one."""
+        return self.column.weighting == "tfidf"
+
+    @property
     def settings(self) -> Any:
         """The tokenizer and the idf count too."""
         tokenizer = self.column.tokenizer

@@ -8,13 +8,14 @@ from typing import Any, Self
 from sklearn.base import clone
 
 from bayesnb.data.labels import as_rows
-from bayesnb.data.table import Table, as_table
+from bayesnb.data.table import as_table, is_lazy
 from bayesnb.errors import InvalidTypeError, InvalidValueError, show, show_all, suggest
 from bayesnb.estimators.state import State
 from bayesnb.learning.fitting import learn, warn_of_identifiers
 from bayesnb.learning.recipe import Recipe, declared_classes
 from bayesnb.learning.revising import under_new_priors, updated_columns
 from bayesnb.posterior.model import Posterior
+from bayesnb.posterior.tally import Tally
 
 
 class Learns(State):
@@ -37,9 +38,8 @@ class Learns(State):
         -------
         self
         """
-        table = as_table(X)
-        recipe = self._recipe(table)
-        posterior = self._first_batch(recipe, table, y, sample_weight).checked()
+        X, recipe = self._prepared(X)
+        posterior = self._first_batch(recipe, X, y, sample_weight).checked()
         counted = zip(posterior.classes, posterior.tally.class_counts, strict=True)
         if recipe.classes is None and (strays := [label for label, count in counted if not count]):
             raise InvalidValueError(
@@ -69,12 +69,11 @@ class Learns(State):
         if self.__sklearn_is_fitted__():
             recipe, posterior = self._current()
             tally = posterior.tally.closed_to(declared)
-            tally = tally.merge(tally.of(self._rows(X, y, sample_weight)))
+            tally = tally.merge(self._batch(tally, X, y, sample_weight))
             self._state = recipe, replace(posterior, tally=tally).checked(complete=False)
             return self
-        table = as_table(X)
-        recipe = self._recipe(table)
-        posterior = self._first_batch(replace(recipe, classes=recipe.classes or declared), table, y, sample_weight)
+        X, recipe = self._prepared(X)
+        posterior = self._first_batch(replace(recipe, classes=recipe.classes or declared), X, y, sample_weight)
         self._state = recipe, replace(posterior, tally=posterior.tally.closed_to(declared)).checked(complete=False)
         return self
 
@@ -91,7 +90,7 @@ class Learns(State):
         self
         """
         recipe, posterior = self._current()
-        gone = posterior.tally.of(self._rows(X, y, sample_weight))
+        gone = self._batch(posterior.tally, X, y, sample_weight)
         tally = posterior.tally.remove(gone, lasting=posterior.priors.named_classes)
         self._state = recipe, replace(posterior, tally=tally).checked(complete=False)
         return self
@@ -164,12 +163,33 @@ class Learns(State):
             path, Saved(kind.__name__, {name: getattr(self, name) for name in kind().get_params()}, self._current()[1])
         )
 
-    def _first_batch(self, recipe: Recipe, table: Table, y: Any, sample_weight: Any) -> Posterior:
-        rows = as_rows(table, y, sample_weight)
-        self._refuse_no_rows(table, len(rows))
+    def _prepared(self, X: Any) -> tuple[Any, Recipe]:
+        """X as a `Table`, unless it is lazy, and the recipe for its columns."""
+        if is_lazy(X):
+            from bayesnb.data.partitions import without_rows
+
+            return X, self._recipe(as_table(without_rows(X)))
+        table = as_table(X)
+        return table, self._recipe(table)
+
+    def _first_batch(self, recipe: Recipe, X: Any, y: Any, sample_weight: Any) -> Posterior:
+        if is_lazy(X):
+            from bayesnb.learning.distributed import learn_lazily
+
+            return learn_lazily(recipe, X, y, sample_weight)
+        rows = as_rows(X, y, sample_weight)
+        self._refuse_no_rows(X, len(rows))
         posterior = learn(recipe, rows)
         warn_of_identifiers(posterior.schema, rows.table)
         return posterior
+
+    def _batch(self, settings: Tally, X: Any, y: Any, sample_weight: Any) -> Tally:
+        """The tally of a later batch alone."""
+        if is_lazy(X):
+            from bayesnb.learning.distributed import tally_lazily
+
+            return tally_lazily(settings, X, y, sample_weight)
+        return settings.of(self._rows(X, y, sample_weight))
 
     def _current(self) -> tuple[Recipe, Posterior]:
         """The fitted state, under any prior that `set_params` has changed since."""

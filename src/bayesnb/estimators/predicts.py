@@ -11,6 +11,7 @@ from bayesnb.analysis.decisions import Decision, decide, read_stakes
 from bayesnb.analysis.explain import explain
 from bayesnb.data.labels import class_array
 from bayesnb.errors import InvalidTypeError
+from bayesnb.estimators.lazy import lazy_for_dask
 from bayesnb.estimators.state import State
 from bayesnb.posterior.draws import Sampler
 from bayesnb.posterior.intervals import Interval, all_draws, interval_bounds
@@ -21,6 +22,7 @@ from bayesnb.posterior.training import recognise
 class Predicts(State):
     """Probabilities, intervals, decisions and explanations."""
 
+    @lazy_for_dask()
     def predict(self, X: Any) -> np.ndarray:
         """The likeliest class of each row.
 
@@ -37,6 +39,7 @@ class Predicts(State):
         posterior, encoded = self._read(X)
         return class_array(posterior.classes)[posterior.normalised(posterior.joint(encoded)).argmax(axis=1)]
 
+    @lazy_for_dask()
     def predict_proba(self, X: Any) -> np.ndarray:
         """The probability of each class, averaged exactly over the posterior unless `predictive` is "plugin".
 
@@ -52,6 +55,7 @@ class Predicts(State):
         posterior, encoded = self._read(X)
         return posterior.normalised(posterior.joint(encoded))
 
+    @lazy_for_dask()
     def predict_log_proba(self, X: Any) -> np.ndarray:
         """The logarithm of `predict_proba`, which stays finite where that underflows.
 
@@ -67,6 +71,7 @@ class Predicts(State):
         posterior, encoded = self._read(X)
         return posterior.normalised(posterior.joint(encoded), log=True)
 
+    @lazy_for_dask()
     def predict_joint_log_proba(self, X: Any) -> np.ndarray:
         """The sum log P(class) + log P(row | class). With calibration, each column's term is weighted.
 
@@ -82,6 +87,7 @@ class Predicts(State):
         posterior, encoded = self._read(X)
         return posterior.joint(encoded)
 
+    @lazy_for_dask()
     def score_samples(self, X: Any) -> np.ndarray:
         """The log probability of each row, never calibrated. It is low for rows unlike any seen.
 
@@ -97,6 +103,7 @@ class Predicts(State):
         posterior, encoded = self._read(X)
         return logsumexp(posterior.joint(encoded, calibrated=False), axis=1)
 
+    @lazy_for_dask("proba", "lower", "upper")
     def predict_interval(
         self, X: Any, prob: float = 0.9, draws: int = 1000, seed: int = 0, resample: tuple[Any, ...] | None = None
     ) -> Interval:
@@ -127,6 +134,7 @@ class Predicts(State):
         lower, upper = interval_bounds(sampler, encoded, proba, prob)
         return Interval(proba, lower, upper, class_array(posterior.classes), prob, table.index)
 
+    @lazy_for_dask(axis=1)
     def sample_proba(
         self, X: Any, draws: int = 1000, seed: int = 0, resample: tuple[Any, ...] | None = None
     ) -> np.ndarray:
@@ -144,6 +152,7 @@ class Predicts(State):
         posterior, encoded = self._read(X)
         return all_draws(self._sampler(posterior, draws, seed, resample), encoded)
 
+    @lazy_for_dask("action", "risk", "certainty")
     def decide(self, X: Any, loss: Any = None, draws: int = 0, seed: int = 0, *, actions: Any = None) -> Decision:
         """The action of least expected loss for each row.
 
@@ -167,7 +176,6 @@ class Predicts(State):
         Decision
         """
         posterior, table = self._posterior, self._table(X, self._posterior)
-        self._refuse_no_rows(table, len(table))
         stakes, encoded = read_stakes(loss, posterior.classes, len(table), actions), posterior.schema.encode(table)
         sampler = self._sampler(posterior, draws, seed, None) if arguments.draw_count(draws, least=0) else None
         proba = posterior.normalised(posterior.joint(encoded))

@@ -9,7 +9,7 @@ from bayesnb import arguments
 from bayesnb.columns import Bernoulli, Gaussian, Multinomial, Numbered
 from bayesnb.data import cells
 from bayesnb.data.schema import Schema
-from bayesnb.data.table import Table
+from bayesnb.data.table import Table, is_lazy
 from bayesnb.errors import InvalidValueError, warn
 from bayesnb.estimators.base import Classifier
 from bayesnb.families.moments import widest_variance
@@ -55,12 +55,17 @@ class GaussianNB(Classifier):
             Priors(1.0, floor if plugin else "auto", float(not plugin), self.priors, self.predictive), Gaussian()
         )
 
-    def _first_batch(self, recipe: Recipe, table: Table, y: Any, sample_weight: Any) -> Posterior:
-        posterior = super()._first_batch(recipe, table, y, sample_weight)
-        if sample_weight is None or not posterior.plugin or not (weighted := widest_variance(_moments(posterior))):
+    def _first_batch(self, recipe: Recipe, X: Any, y: Any, sample_weight: Any) -> Posterior:
+        posterior = super()._first_batch(recipe, X, y, sample_weight)
+        if (
+            sample_weight is None
+            or is_lazy(X)
+            or not posterior.plugin
+            or not (weighted := widest_variance(_moments(posterior)))
+        ):
             return posterior
         # scikit-learn measures the widest variance without the weights.
-        unweighted = np.ma.masked_invalid(cells.numbers(table, table.names)).var(axis=0).max()
+        unweighted = np.ma.masked_invalid(cells.numbers(X, X.names)).var(axis=0).max()
         floor = VarianceFloor(float(self.var_smoothing * unweighted / weighted))
         return replace(posterior, priors=replace(posterior.priors, gaussian=floor))
 

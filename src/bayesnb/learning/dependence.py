@@ -18,14 +18,20 @@ def choose_structure(dependence: Any, schema: Schema, table: Table, training: Tr
     if dependence == "aode":
         return _averaged(schema)
     if dependence == "tan":
-        parents = learn_tree(schema, training, [feature for feature in schema.features if feature.store != "sparse"])
-    elif isinstance(dependence, SuperParent):
+        return _single(schema, learn_tree(schema, training, [own for own in schema.features if own.store != "sparse"]))
+    return named_structure(dependence, schema, table)
+
+
+def named_structure(dependence: Any, schema: Schema, table: Table) -> Structure:
+    """The same, where the user has named every parent."""
+    if isinstance(dependence, SuperParent):
         return Structure((_children_of(_key(dependence.name, schema, table), schema),))
-    else:
-        parents = {
-            _key(child, schema, table): _key(parent, schema, table) for child, parent in (dependence or {}).items()
-        }
-        refuse_cycles(parents)
+    parents = {_key(child, schema, table): _key(parent, schema, table) for child, parent in (dependence or {}).items()}
+    refuse_cycles(parents)
+    return _single(schema, parents)
+
+
+def _single(schema: Schema, parents: dict[str, str]) -> Structure:
     return Structure((tuple(Factor(feature.key, parents.get(feature.key)) for feature in schema.features),))
 
 

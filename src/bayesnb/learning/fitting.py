@@ -13,7 +13,7 @@ from bayesnb.data.schema import Schema
 from bayesnb.data.table import Table
 from bayesnb.errors import warn
 from bayesnb.learning.calibration import best_concentration, calibrated
-from bayesnb.learning.dependence import choose_structure
+from bayesnb.learning.dependence import choose_structure, named_structure
 from bayesnb.learning.recipe import Recipe
 from bayesnb.learning.stacking import stacked_structure, with_variants
 from bayesnb.posterior.model import Posterior
@@ -26,6 +26,21 @@ _IDENTIFIER_ROWS, _IDENTIFIER_SHARE = 50, 0.8
 def declared_schema(recipe: Recipe, table: Table) -> Schema:
     """The schema before any row. A learned dependence needs discrete columns, so it bins the undeclared numbers."""
     return declare(table, recipe.columns, Binned() if isinstance(recipe.dependence, str) else Gaussian())
+
+
+def needs_rows_for_settings(recipe: Recipe, table: Table) -> bool:
+    """Whether anything but the statistics is learned from rows."""
+    if recipe.learns_from_labels or isinstance(recipe.dependence, str):
+        return True
+    return any(feature.learns_settings for feature in declared_schema(recipe, table).features)
+
+
+def blank_tally(recipe: Recipe, table: Table) -> Tally:
+    """The settings of a recipe that needs no rows for them, without statistics."""
+    schema = declared_schema(recipe, table)
+    classes = recipe.classes or sorted_classes(recipe.priors.named_classes)
+    structure = named_structure(recipe.dependence, schema, table)
+    return Tally(schema, structure, classes, recipe.classes is not None, np.zeros(len(classes)), {})
 
 
 def learn(recipe: Recipe, rows: Rows) -> Posterior:

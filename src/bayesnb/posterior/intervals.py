@@ -7,6 +7,7 @@ import pandas as pd
 
 from bayesnb import limits
 from bayesnb.data.schema import Encoded
+from bayesnb.data.table import computed, is_lazy
 from bayesnb.posterior.draws import Sampler
 
 
@@ -39,16 +40,16 @@ class Interval:
         DataFrame
             With the index of X, if it had one.
         """
-        parts = {"p": self.proba, "lower": self.lower, "upper": self.upper}
-        columns = {
-            f"{name}_{label}": part[:, c] for c, label in enumerate(self.classes) for name, part in parts.items()
-        }
-        return pd.DataFrame({"prediction": self.classes[self.proba.argmax(axis=1)], **columns}, index=self.index)
+        parts = dict(zip(("p", "lower", "upper"), computed(self.proba, self.lower, self.upper), strict=True))
+        columns = {f"{name}_{own}": part[:, c] for c, own in enumerate(self.classes) for name, part in parts.items()}
+        index = None if is_lazy(self.proba) else self.index
+        return pd.DataFrame({"prediction": self.classes[parts["p"].argmax(axis=1)], **columns}, index=index)
 
-    def _repr_html_(self) -> str:
-        return (
-            f"<p>{self.prob * 100:g}% intervals</p>{self.to_frame().to_html(max_rows=20, float_format='{:.3f}'.format)}"
-        )
+    def _repr_html_(self) -> str | None:
+        if is_lazy(self.proba):
+            return None
+        table = self.to_frame().to_html(max_rows=20, float_format="{:.3f}".format)
+        return f"<p>{self.prob * 100:g}% intervals</p>{table}"
 
 
 def bounds(draws: np.ndarray, point: np.ndarray, prob: float) -> tuple[np.ndarray, np.ndarray]:

@@ -56,7 +56,9 @@ def write(path: str | os.PathLike[str], saved: Saved) -> None:
         "tokenizers": [[name for name, own in columns if own == tokenizer] for tokenizer in tokenizers],
     }
     text = json.dumps(description, allow_nan=False, separators=(",", ":")).encode()
-    limits.refuse_above(limits.MODEL_DESCRIPTION_BYTES, len(text), "The size of the levels and words in bytes", "Keep fewer.")
+    limits.refuse_above(
+        limits.MODEL_DESCRIPTION_BYTES, len(text), "The size of the levels and words in bytes", "Keep fewer."
+    )
     with replacing(path) as draft, zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         with archive.open(_DESCRIPTION, "w") as member:
             member.write(text)
@@ -71,7 +73,10 @@ def read(path: str | os.PathLike[str], tokenizer: Any = None) -> Saved:
     """Read a model, and check it before anything uses it."""
     with Path(path).open("rb") as file, reading(path), zipfile.ZipFile(file) as archive:
         unpacked = sum(member.file_size for member in archive.infolist())
-        if unpacked > limits.MODEL_FILE_BYTES or archive.getinfo(_DESCRIPTION).file_size > limits.MODEL_DESCRIPTION_BYTES:
+        if (
+            unpacked > limits.MODEL_FILE_BYTES
+            or archive.getinfo(_DESCRIPTION).file_size > limits.MODEL_DESCRIPTION_BYTES
+        ):
             raise LimitError(f"{path} would unpack to {unpacked:,} bytes, which is past the limit for a model file.")
         description = json.loads(_unpacked(archive, _DESCRIPTION))
         require(description["format"] == "bayesnb" and type(description["version"]) is int, "it is of another format")
@@ -86,10 +91,14 @@ def read(path: str | os.PathLike[str], tokenizer: Any = None) -> Saved:
             codec.decode(description[name], tokenizers) for name in ("params", "priors", "schema", "classes")
         )
         views = tuple(tuple(Factor(*factor) for factor in view) for view in description["views"])
-        blank = Tally(schema, Structure(views, description["averaged"]), classes, description["closed"], np.empty(0), {})
+        blank = Tally(
+            schema, Structure(views, description["averaged"]), classes, description["closed"], np.empty(0), {}
+        )
         validate(blank, priors)
         require(description["tables"] == _table_shapes(blank), "its tables don't match its columns")
-        return Saved(description["estimator"], params, Posterior(_filled(blank, archive), priors).checked(complete=False))
+        return Saved(
+            description["estimator"], params, Posterior(_filled(blank, archive), priors).checked(complete=False)
+        )
 
 
 @contextmanager

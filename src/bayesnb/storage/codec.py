@@ -39,7 +39,9 @@ def encode(value: Any, tokenizers: list[Callable[..., Any]]) -> Any:
     if is_list(value):
         return {"list": encode(tuple(value), tokenizers)}
     if not callable(value):
-        raise InvalidTypeError(f"A model file can't hold {show(value)}. Use bayesnb's own declarations and plain values.")
+        raise InvalidTypeError(
+            f"A model file can't hold {show(value)}. Use bayesnb's own declarations and plain values."
+        )
     if value not in tokenizers:
         tokenizers.append(value)
     return {"tokenizer": tokenizers.index(value)}

@@ -11,7 +11,14 @@ from bayesnb.learning.recipe import declared_classes
 from bayesnb.posterior.tally import Tally
 from bayesnb.priors import Priors
 
-_READERS = {*ONE_CELL.items(), ("vector", Counts), ("flags", Presences), ("text", Words), ("numbers", Undecided), ("bins", Undecided)}
+_READERS = {
+    *ONE_CELL.items(),
+    ("vector", Counts),
+    ("flags", Presences),
+    ("text", Words),
+    ("numbers", Undecided),
+    ("bins", Undecided),
+}
 
 
 def require(condition: Any, otherwise: str) -> None:
@@ -26,13 +33,18 @@ def validate(tally: Tally, priors: Any) -> None:
     require(isinstance(priors, Priors) and priors.concentration != "auto", "its priors are unreadable")
     number("var_smoothing", getattr(priors.gaussian, "share", 0), least=0)
     require(declared_classes(tally.classes) == tally.classes, "its classes are out of order")
-    require(all(type(flag) is bool for flag in (tally.closed, structure.averaged, schema.named)), "a flag is unreadable")
+    require(
+        all(type(flag) is bool for flag in (tally.closed, structure.averaged, schema.named)), "a flag is unreadable"
+    )
     require(schema.form in ("frame", "array", "sparse"), "its table is of no known form")
     require(_are_names(schema.names) and set(schema.sources) <= set(schema.names), "its columns are unreadable")
     for feature in schema.features:
         require(_is_sound(feature), f"column {feature.name!r} is unreadable")
     plain = {own.name for own in schema.features if not own.variant}
-    require(len(schema.by_key) == len(schema.features) and plain == {own.name for own in schema.features}, "a column repeats")
+    require(
+        len(schema.by_key) == len(schema.features) and plain == {own.name for own in schema.features},
+        "a column repeats",
+    )
     require({factor.feature for factor in structure.views[0]} == plain, "a column has no table")
     for view in structure.views:
         parents = {factor.feature: factor.parent for factor in view}

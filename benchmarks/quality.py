@@ -1,0 +1,133 @@
+"""Accuracy, log loss and interval coverage on a folder of tables, beside scikit-learn.
+
+    python benchmarks/quality.py FOLDER [--no-peers]
+
+Each table is a UTF-8 CSV, gzipped or not, whose class is the column `label`. A column named `text` is raw text.
+"""
+
+import argparse
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+from sklearn.compose import make_column_transformer
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegressionCV
+from sklearn.model_selection import StratifiedKFold
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+import bayesnb as bnb
+
+FOLDS = 10
+SMALL_SAMPLE, SAMPLES, QUERIES, SLACK = 100, 10, 200, 0.005
+
+
+def tables(folder: Path) -> Iterator[tuple[str, pd.DataFrame, pd.Series]]:
+    """Each table of a folder that has a `label` column."""
+    for path in sorted(folder.glob("*.csv*")):
+        table = pd.read_csv(path, keep_default_na=False, na_values=[""])
+        if "label" in table:
+            yield path.name.split(".")[0], table.drop(columns="label"), table["label"]
+
+
+def logistic(X: pd.DataFrame) -> Any:
+    """Logistic regression on standardised numbers, one-hot levels and word counts, with its penalty tuned."""
+    numbers = list(X.select_dtypes("number"))
+    levels = [name for name in X if name not in (*numbers, "text")]
+    parts = [
+        (make_pipeline(SimpleImputer(), StandardScaler()), numbers),
+        (OneHotEncoder(handle_unknown="ignore"), levels),
+    ]
+    if "text" in X:
+        spaced = X["text"].str.count(" ").mean() > 3
+        parts.append((CountVectorizer() if spaced else CountVectorizer(analyzer="char", ngram_range=(1, 2)), "text"))
+    inner = StratifiedKFold(3, shuffle=True, random_state=0)
+    tuned = LogisticRegressionCV(Cs=np.logspace(-3, 2, 6), cv=inner, scoring="neg_log_loss", max_iter=1000)
+    return make_pipeline(make_column_transformer(*parts), tuned)
+
+
+def models(X: pd.DataFrame, peers: bool) -> dict[str, Any]:
+    """The models to compare on one table."""
+    columns = {"text": bnb.Text()} if "text" in X else None
+    return {
+        "plain": bnb.NaiveBayes(columns=columns),
+        "temperature": bnb.NaiveBayes(columns=columns, calibration="temperature"),
+        "weights": bnb.NaiveBayes(columns=columns, calibration="weights"),
+        "tan": bnb.NaiveBayes(columns=columns, dependence="tan"),
+        "auto": bnb.AutoNaiveBayes(columns=columns),
+    } | ({"logistic": logistic(X)} if peers else {})
+
+
+def cross_validate(model: Any, X: pd.DataFrame, y: pd.Series) -> dict[str, float]:
+    """Scores of the pooled out-of-fold probabilities, and the median time of one fit."""
+    fold_of, classes = np.random.default_rng(0).permutation(len(y)) % FOLDS, pd.Index(np.unique(y))
+    proba, seconds = np.zeros((len(y), len(classes))), []
+    for fold in range(FOLDS):
+        held_out, start = fold_of == fold, time.perf_counter()
+        fitted = clone(model).fit(X[~held_out], y[~held_out])
+        seconds.append(time.perf_counter() - start)
+        proba[np.ix_(held_out, classes.get_indexer(fitted.classes_))] = fitted.predict_proba(X[held_out])
+    truth = classes.get_indexer(y)
+    return {
+        "accuracy": np.mean(proba.argmax(axis=1) == truth),
+        "log loss": -np.log(proba[np.arange(len(y)), truth].clip(1e-15)).mean(),
+        "fit seconds": float(np.median(seconds)),
+    }
+
+
+def coverage(X: pd.DataFrame, y: pd.Series, resample: bool) -> dict[str, float]:
+    """How often 90% intervals from a small sample hold the probability that all the rows give."""
+    whole, rng = bnb.NaiveBayes().fit(X, y), np.random.default_rng(0)
+    covered, widths = [], []
+    for _ in range(SAMPLES):
+        order = rng.permutation(len(y))
+        train, query = (X.iloc[order[:SMALL_SAMPLE]], y.iloc[order[:SMALL_SAMPLE]]), X.iloc[order[-QUERIES:]]
+        small = bnb.NaiveBayes(classes=whole.classes_).fit(*train)
+        interval, target = (
+            small.predict_interval(query, resample=train if resample else None),
+            whole.predict_proba(query),
+        )
+        covered.append(np.mean((interval.lower - SLACK <= target) & (target <= interval.upper + SLACK)))
+        widths.append(np.mean(interval.upper - interval.lower))
+    return {"coverage": np.mean(covered), "width": np.mean(widths)}
+
+
+def show(results: dict[tuple[str, str], dict[str, float]], is_text: Callable[[str], bool]) -> None:
+    """Print one table a measure, with the mean over the tables that hold no text."""
+    for measure, values in pd.DataFrame(results).T.items():
+        table = values.unstack(sort=False)
+        table.loc["mean, without text"] = table[[not is_text(name) for name in table.index]].mean()
+        print(f"\n{measure}\n{table.to_string(float_format='{:.4f}'.format)}")
+
+
+def main() -> None:
+    """Score every model on every table."""
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--no-peers", action="store_true", help="leave out logistic regression, which is slow")
+    options = parser.parse_args()
+    for category in (bnb.UnseenLevelWarning, FutureWarning):
+        warnings.simplefilter("ignore", category)
+    scores, intervals, texts = {}, {}, set()
+    for name, X, y in tables(options.folder):
+        scores |= {(name, kind): cross_validate(own, X, y) for kind, own in models(X, not options.no_peers).items()}
+        if "text" in X:
+            texts.add(name)
+        elif len(y) > 2 * SMALL_SAMPLE:
+            intervals |= {(name, kind): coverage(X, y, kind == "resampled") for kind in ("posterior", "resampled")}
+    if not scores:
+        parser.error(f"{options.folder} holds no CSV file with a `label` column")
+    show(scores, texts.__contains__)
+    if intervals:
+        show(intervals, texts.__contains__)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,106 @@
+"""Fitting over Dask: each partition is summarised on its worker, and the tallies are merged in a tree."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import reduce
+from typing import Any
+
+import dask
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from bayesnb.data import partitions
+from bayesnb.data.labels import Rows, as_rows
+from bayesnb.data.table import Table, as_table
+from bayesnb.errors import BayesNBError, InvalidValueError
+from bayesnb.learning.fitting import blank_tally, learn, needs_rows_for_settings
+from bayesnb.learning.recipe import Recipe
+from bayesnb.posterior.model import Posterior
+from bayesnb.posterior.tally import Tally
+
+SAMPLE_ROWS = 100_000
+_BRANCHES = 8
+
+
+def learn_lazily(recipe: Recipe, X: Any, y: Any, sample_weight: Any) -> Posterior:
+    """Fit afresh. Settings that are learned from rows come from a sample across all partitions, gathered on a worker."""
+    columns = as_table(partitions.without_rows(X))
+    if needs_rows_for_settings(recipe, columns):
+        rows = partitions.lengths(X)
+        picked = np.sort(np.random.default_rng(0).choice(sum(rows), min(SAMPLE_ROWS, sum(rows)), replace=False))
+        ends = np.cumsum(rows)
+        shares = (
+            own - (end - count)
+            for own, end, count in zip(np.split(picked, np.searchsorted(picked, ends)), ends, rows, strict=False)
+        )
+        samples = [
+            dask.delayed(_sample)(own, *part) for own, part in zip(shares, _parts(X, y, sample_weight), strict=True)
+        ]
+        settings = dask.delayed(_learn_from_samples)(_whole(recipe), samples).compute()
+    else:
+        settings = Posterior(blank_tally(recipe, columns), recipe.priors)
+    return replace(settings, tally=tally_lazily(settings.tally, X, y, sample_weight))
+
+
+def tally_lazily(settings: Tally, X: Any, y: Any, sample_weight: Any) -> Tally:
+    """The tally of all the partitions, which is all that comes back to the client."""
+    shared = _whole(replace(settings, statistics={}))
+    level = [dask.delayed(_tally)(shared, *part) for part in _parts(X, y, sample_weight)]
+    while len(level) > 1:
+        level = [dask.delayed(_merged)(level[start : start + _BRANCHES]) for start in range(0, len(level), _BRANCHES)]
+    tally = level[0].compute()
+    if tally is None:
+        raise _no_rows()
+    return tally
+
+
+def _whole(value: Any) -> Any:
+    """One node of the graph. Dask would otherwise take a dataclass apart, and send it with every task."""
+    return dask.delayed(value, traverse=False)
+
+
+def _parts(X: Any, y: Any, sample_weight: Any) -> list[tuple[Any, ...]]:
+    beside = partitions.alongside(X, y, "y"), partitions.alongside(X, sample_weight, "sample_weight")
+    return [(number, *part) for number, part in enumerate(zip(partitions.partitions(X), *beside, strict=True))]
+
+
+@contextmanager
+def _in_partition(number: int) -> Iterator[None]:
+    try:
+        yield
+    except BayesNBError as error:
+        raise type(error)(f"In partition {number}: {error}") from None
+
+
+def _no_rows() -> InvalidValueError:
+    return InvalidValueError("X has no row with a weight above zero. Give it at least one.")
+
+
+def _tally(settings: Tally, number: int, X: Any, y: Any, sample_weight: Any) -> Tally | None:
+    with _in_partition(number):
+        rows = as_rows(settings.schema.match(as_table(X)), y, sample_weight)
+        return settings.of(rows) if len(rows) else None
+
+
+def _merged(tallies: list[Tally | None]) -> Tally | None:
+    present = [tally for tally in tallies if tally is not None]
+    return reduce(Tally.merge, present) if present else None
+
+
+def _sample(picked: np.ndarray, number: int, X: Any, y: Any, sample_weight: Any) -> Rows:
+    with _in_partition(number):
+        rows = as_rows(as_table(X), y, sample_weight)
+    return rows.take(picked if rows.table.origin is None else np.flatnonzero(np.isin(rows.table.origin, picked)))
+
+
+def _learn_from_samples(recipe: Recipe, samples: list[Rows]) -> Posterior:
+    samples = [own for own in samples if len(own)]
+    if not samples:
+        raise _no_rows()
+    first = samples[0].table
+    stack: Any = {"frame": pd.concat, "array": np.concatenate, "sparse": sparse.vstack}[first.form]
+    table = Table(stack([own.table.source for own in samples]), first.names, first.named)
+    labels = [own.labels.values[code] for own in samples for code in own.labels.codes]
+    return learn(recipe, as_rows(table, labels, np.concatenate([own.weights for own in samples])))
