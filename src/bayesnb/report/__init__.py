@@ -1,0 +1,84 @@
+"""The report: one HTML page on a table, for a reader with no statistics.
+
+Each module but `page` finds facts, through the estimators' public methods. The templates put them into words.
+"""
+
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any, Literal
+
+import pandas as pd
+
+from bayesnb.errors import BayesNBWarning
+from bayesnb.report import page
+from bayesnb.report.cautions import find_cautions
+from bayesnb.report.clues import strongest_clues
+from bayesnb.report.influence import measure_influence
+from bayesnb.report.predictions import predict_rows
+from bayesnb.report.profiles import profile_columns
+from bayesnb.report.quality import check_calibration, judge, tabulate_confusion
+from bayesnb.report.study import run_study
+
+__all__ = ["build_report"]
+
+
+def build_report(
+    table: pd.DataFrame,
+    labels: pd.Series,
+    *,
+    columns: dict[str, Any] | None,
+    concentration: float | str,
+    choice: Literal["best", "plain", "auto"],
+    new_rows: pd.DataFrame | None,
+    new_row_names: Sequence[str] | None,
+    source: str,
+    command: str,
+    notes: Sequence[str],
+    on_step: Callable[[str], None],
+) -> str:
+    """Fit and test a model, and describe it in one self-contained page.
+
+    Parameters
+    ----------
+    table, labels
+        The training rows. The name of `labels` is the question that the page answers.
+    columns, concentration
+        As in `NaiveBayes`. `AutoNaiveBayes` takes only the first.
+    choice : {"best", "plain", "auto"}
+        `NaiveBayes`, `AutoNaiveBayes`, or whichever has the lower honest log loss.
+    new_rows, new_row_names
+        Rows to predict, and what to call them. By default they are numbered from 1.
+    source : str
+        The name of the table's file.
+    command : str
+        The command that makes this page again.
+    notes : list of str
+        Remarks on how the table was read.
+    on_step : callable
+        It is told of each step as that starts.
+
+    Returns
+    -------
+    str
+        The HTML.
+    """
+    with warnings.catch_warnings():
+        # The page has its own words for identifiers, unseen levels and rows that every class rules out.
+        warnings.simplefilter("ignore", BayesNBWarning)
+        study = run_study(table, labels, columns, concentration, choice, on_step)
+        on_step("Describing the columns")
+        influence = measure_influence(study)
+        findings = {
+            "verdict": judge(study.scores),
+            "calibration": check_calibration(study.scores),
+            "confusion": tabulate_confusion(study.scores),
+            "cautions": find_cautions(study, influence),
+            "profiles": profile_columns(study, influence),
+            "clues": strongest_clues(study),
+        }
+        predictions = None
+        if new_rows is not None and len(new_rows):
+            on_step("Predicting the new rows")
+            predictions = predict_rows(study, new_rows, new_row_names)
+    on_step("Writing the page")
+    return page.render(study, predictions=predictions, source=source, command=command, notes=notes, **findings)

@@ -1,0 +1,56 @@
+"""What in the table should make a reader careful."""
+
+from typing import Any
+
+from bayesnb import Categorical
+from bayesnb.report.copies import near_copies, repeated_rows
+from bayesnb.report.influence import Influence
+from bayesnb.report.study import Study
+
+_FEW_ROWS, _TINY_CLASS = 50, 10
+_MANY_GAPS, _MANY_REPEATS = 0.2, 0.1
+_MANY_LEVELS, _ROWS_PER_LEVEL = 20, 5
+_GIVEAWAY, _HARD_ENOUGH = 0.99, 0.95
+_MOST_COMPARED = 300
+
+
+def find_cautions(study: Study, influence: dict[str, Influence]) -> dict[str, Any]:
+    """Each kind of caution that applies, with what it applies to."""
+    table, rows = study.table, len(study.table)
+    used = [name for name in influence if name in table]
+    values, present = table.nunique(), table.count()
+    gaps = (1 - present[used] / rows).sort_values(ascending=False, kind="stable")
+    scattered = {
+        name: values[name]
+        for name in used
+        if isinstance(study.model.families_[name], Categorical)
+        and values[name] >= max(_MANY_LEVELS, present[name] / _ROWS_PER_LEVEL)
+    }
+    repeats = repeated_rows(table[used]) if used else 0
+    found = {
+        "giveaways": _giveaways(study, {name: influence[name] for name in used if name not in scattered}),
+        "few_rows": rows if rows < _FEW_ROWS else 0,
+        "tiny_classes": {label: count for label, count in reversed(study.class_rows.items()) if count < _TINY_CLASS},
+        "never_answered": _never_answered(study),
+        "repeats": repeats if repeats >= _MANY_REPEATS * rows else 0,
+        "copies": near_copies(table[[name for name in table if name in used[:_MOST_COMPARED]]]),
+        "gaps": gaps[(gaps >= _MANY_GAPS) & (gaps < 1)].to_dict(),
+        "scattered": scattered,
+        "empty": present.index[present == 0].tolist(),
+        "constant": values.index[values == 1].tolist(),
+    }
+    return {kind: subjects for kind, subjects in found.items() if subjects}
+
+
+def _giveaways(study: Study, influence: dict[str, Influence]) -> list[str]:
+    """Columns that settle the class alone, as one does that was filled in after the class was known."""
+    rows = len(study.table)
+    if rows < _FEW_ROWS or study.scores.accuracy < _GIVEAWAY or max(study.class_rows.values()) > _HARD_ENOUGH * rows:
+        return []
+    return [name for name, own in influence.items() if own.accuracy >= _GIVEAWAY and name not in study.text_columns]
+
+
+def _never_answered(study: Study) -> list[Any]:
+    scores = study.scores
+    missed = set(scores.truth.tolist()) - set(scores.log_proba.argmax(axis=1).tolist())
+    return [label for label in scores.classes[sorted(missed)].tolist() if study.class_rows[label] >= _TINY_CLASS]

@@ -1,0 +1,133 @@
+"""What honest scores say: whether the model beats guessing, means its probabilities, and mixes classes up."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from scipy import stats
+
+from bayesnb import Scores
+from bayesnb.report.study import PROB
+
+_LUCK = 0.025  # A lead counts if luck would give it less often than this.
+_ENOUGH_TO_CALIBRATE = 100
+_GAP_THAT_MATTERS = 0.05
+_SLIGHT_GAP, _MISS_FACTOR = 0.01, 3
+
+
+class Estimate(NamedTuple):
+    """A number and its range."""
+
+    value: float
+    lower: float
+    upper: float
+
+
+def share_of(hits: int, rows: int) -> Estimate:
+    """A share with Wilson's interval, which stays honest at none and at all."""
+    return Estimate(hits / rows, *stats.binomtest(hits, rows).proportion_ci(PROB, "wilson"))
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The model against a guesser who knows only how common each class is."""
+
+    outcome: Literal["better", "ranks", "unclear", "no better", "worse"]
+    rows: int
+    hits: int
+    accuracy: Estimate
+    commonest: Any
+    guess: Scores
+    guess_accuracy: Estimate
+    sharper: bool  # Whether its probabilities clearly beat the guesser's.
+
+
+def judge(scores: Scores) -> Verdict:
+    """Compare the two row by row, since both were tested on the same rows."""
+    truth, rows = scores.truth, len(scores.truth)
+    counts = np.bincount(truth, minlength=len(scores.classes))
+    guess = Scores(np.tile(np.log(counts.clip(1e-300) / rows), (rows, 1)), scores.classes, truth, scores.weights)
+    right, guessed = scores.log_proba.argmax(axis=1) == truth, truth == counts.argmax()
+    wins, losses = int((right & ~guessed).sum()), int((guessed & ~right).sum())
+    gains = (scores.log_proba - guess.log_proba)[np.arange(rows), truth]
+    sharper = bool(np.isfinite(gains).all() and gains.mean() > stats.t.isf(_LUCK, rows - 1) * stats.sem(gains))
+
+    outcome: Any = "unclear" if wins > losses else "no better"
+    if stats.binom.cdf(losses, wins + losses, 0.5) < _LUCK:
+        outcome = "better"
+    elif stats.binom.cdf(wins, wins + losses, 0.5) < _LUCK:
+        outcome = "worse"
+    elif sharper:
+        outcome = "ranks"
+    hits, commonest = int(right.sum()), scores.classes.tolist()[counts.argmax()]
+    return Verdict(
+        outcome, rows, hits, share_of(hits, rows), commonest, guess, share_of(int(counts.max()), rows), sharper
+    )
+
+
+class Band(NamedTuple):
+    """The rows on which the model was about equally sure of its answer."""
+
+    lower: float
+    upper: float
+    rows: int
+    claimed: float
+    observed: Estimate
+
+    @property
+    def gap(self) -> float:
+        """How much surer it was than right."""
+        return self.claimed - self.observed.value
+
+    def is_off(self, bands: int) -> bool:
+        """Whether the gap both matters and is more than luck, allowing for the number of bands looked at."""
+        # 97% right where 99.9% was claimed is a small gap, but thirty times the mistakes.
+        many_misses = self.gap > _SLIGHT_GAP and 1 - self.observed.value > _MISS_FACTOR * (1 - self.claimed)
+        luck = stats.binomtest(round(self.observed.value * self.rows), self.rows, min(self.claimed, 1)).pvalue
+        return (abs(self.gap) > _GAP_THAT_MATTERS or many_misses) and luck < 2 * _LUCK / bands
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Claimed against observed, and the band that shows it best."""
+
+    outcome: Literal["sound", "too sure", "too modest", "unknown"]
+    bands: list[Band]
+    example: Band
+
+
+def check_calibration(scores: Scores) -> Calibration:
+    """Judge the probability of each row's likeliest class."""
+    enough = len(scores.truth) >= _ENOUGH_TO_CALIBRATE
+    bands = [
+        Band(
+            own.lower, own.upper, int(own.rows), own.predicted, share_of(round(own.observed * own.rows), int(own.rows))
+        )
+        for own in scores.reliability(10 if enough else 5).itertuples()
+    ]
+    if off := [band for band in bands if band.is_off(len(bands))]:
+        worst = max(off, key=lambda band: abs(band.gap) * band.rows)
+        return Calibration("too sure" if worst.gap > 0 else "too modest", bands, worst)
+    return Calibration("sound" if enough else "unknown", bands, max(bands, key=lambda band: band.rows))
+
+
+class ClassResult(NamedTuple):
+    """One row of the confusion table: what the rows of a class were taken for."""
+
+    label: Any
+    rows: int
+    hits: int
+    answered: int  # Rows of any class that were given this one.
+    taken_for: dict[Any, int]  # The wrong answers, from the commonest down.
+
+
+def tabulate_confusion(scores: Scores) -> list[ClassResult]:
+    """Each class's results, in the model's order."""
+    classes, answers = scores.classes.tolist(), scores.log_proba.argmax(axis=1)
+    answered, results = np.bincount(answers, minlength=len(classes)), []
+    for place, label in enumerate(classes):
+        counts = np.bincount(answers[scores.truth == place], minlength=len(classes))
+        wrong = sorted((other for other in np.flatnonzero(counts) if other != place), key=lambda other: -counts[other])
+        taken_for = {classes[other]: int(counts[other]) for other in wrong}
+        results.append(ClassResult(label, int(counts.sum()), int(counts[place]), int(answered[place]), taken_for))
+    return results

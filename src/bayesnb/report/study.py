@@ -1,0 +1,94 @@
+"""Which model the report is about, and how it did on rows that it had not seen."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayesnb import AutoNaiveBayes, NaiveBayes, Scores, Text
+from bayesnb.errors import InvalidValueError, show
+
+PROB = 0.9  # Of every range on the page.
+SHOWN_CLASSES = 8
+_MOST_SCORED, _FEWEST_SCORED = 20_000, 2_000
+_SCORED_TERMS = 3_000_000  # Rows times columns times classes: the tuned model is fitted eleven times.
+
+
+@dataclass(frozen=True)
+class Study:
+    """A model of all the rows, and the honest scores of each kind of model that was tried."""
+
+    table: pd.DataFrame
+    labels: pd.Series
+    model: NaiveBayes | AutoNaiveBayes
+    kind: str
+    trials: dict[str, Scores]
+
+    @property
+    def scores(self) -> Scores:
+        """Those of the kind in use."""
+        return self.trials[self.kind]
+
+    @cached_property
+    def class_rows(self) -> dict[Any, int]:
+        """The number of rows in each class, from the largest class down."""
+        pairs = zip(self.model.classes_.tolist(), map(int, self.model.class_count_), strict=True)
+        return dict(sorted(pairs, key=lambda pair: -pair[1]))
+
+    @cached_property
+    def shown_classes(self) -> list[Any]:
+        """The classes that charts have room for, in the model's order."""
+        largest = list(self.class_rows)[:SHOWN_CLASSES]
+        return [label for label in self.model.classes_.tolist() if label in largest]
+
+    @cached_property
+    def text_columns(self) -> list[str]:
+        """The columns of free text."""
+        return [name for name, family in self.model.families_.items() if isinstance(family, Text)]
+
+    def terms_per_row(self, rows: pd.DataFrame) -> float:
+        """At most about how many numbers explain one of these rows. Chinese has two terms a character."""
+        characters = sum(rows[name].dropna().astype(str).str.len().sum() for name in self.text_columns)
+        return len(self.class_rows) * (self.table.shape[1] + 2 * characters / len(rows))
+
+
+def some_positions(rows: int, most: int) -> np.ndarray:
+    """All the positions, or a fixed random sample of them, in order."""
+    return np.sort(np.random.default_rng(0).permutation(rows)[:most])
+
+
+def run_study(
+    table: pd.DataFrame,
+    labels: pd.Series,
+    columns: dict[str, Any] | None,
+    concentration: float | str,
+    choice: str,
+    on_step: Callable[[str], None],
+) -> Study:
+    """Score the models that `choice` allows, on a sample if the table is large, and keep the better."""
+    classes = labels.drop_duplicates().tolist()
+    if len(classes) < 2:
+        raise InvalidValueError(
+            f"A report needs at least two classes to tell apart, but column {show(labels.name)} has {len(classes)}. "
+            "Add rows of another class, or name another column as the target."
+        )
+    affordable = _SCORED_TERMS // (max(table.shape[1], 1) * len(classes))
+    scored = some_positions(len(table), min(max(affordable, _FEWEST_SCORED), _MOST_SCORED))
+    sample = table.iloc[scored], labels.iloc[scored]
+    declared = classes if len(scored) < len(table) else None  # A sample may miss a rare class.
+    models: dict[str, NaiveBayes | AutoNaiveBayes] = {
+        "plain": NaiveBayes(concentration, columns=columns, classes=declared),
+        "auto": AutoNaiveBayes(columns=columns, classes=declared),
+    }
+    trials = {}
+    for kind in models if choice == "best" else [choice]:
+        on_step("Testing the plain model" if kind == "plain" else "Testing the tuned model")
+        trials[kind] = models[kind].fit(*sample).loo(*sample)
+    kind = min(trials, key=lambda kind: trials[kind].log_loss)
+    if declared:
+        on_step("Learning from all the rows")
+        models[kind].fit(table, labels)
+    return Study(table, labels, models[kind], kind, trials)
