@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import bayesnb as bnb
+from bayesnb.cli import predict
 from bayesnb.files import delimited
 
 LI_HANG = Path(__file__).parents[1] / "data" / "li-hang.csv"
@@ -31,6 +32,7 @@ def test_the_textbook_answer(run):
 
 
 def test_a_streamed_file_gets_the_library_s_intervals(run, birds, model, monkeypatch):
+    monkeypatch.setattr(predict, "_RESULT_CELLS", 60)
     monkeypatch.setattr(delimited, "BATCH_CHARACTERS", 500)
     assert run("predict m.bnb birds.csv --prob 0.5 --keep species -o out.csv").out == ""
     answer, expected = pd.read_csv("out.csv"), model.predict_interval(birds, prob=0.5)
@@ -38,6 +40,12 @@ def test_a_streamed_file_gets_the_library_s_intervals(run, birds, model, monkeyp
     assert answer["prediction"].tolist() == model.predict(birds).tolist()
     for part, values in {"p": expected.proba, "lower": expected.lower, "upper": expected.upper}.items():
         np.testing.assert_allclose(answer.filter(regex=f"^{part}_"), values, atol=1e-12)
+
+
+def test_without_intervals(run, birds, model):
+    answer = run("predict m.bnb birds.csv --no-intervals").table
+    assert list(answer) == ["prediction", "p_auk", "p_gull", "p_tern"]
+    np.testing.assert_allclose(answer.iloc[:, 1:], model.predict_proba(birds))
 
 
 @pytest.mark.parametrize("form", ["csv", "xlsx", "parquet"])

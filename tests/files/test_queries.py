@@ -44,9 +44,10 @@ def test_the_model_decides_how_cells_are_read(save, family, written, expected):
 def test_unseen_levels_are_told_once(save, small_batches):
     table = query(save("x\n" + "red\n" * 40 + "teal\nred\n" * 20), x=Categorical(["red"]))
     assert sum(frame["x"].isna().sum() for frame, _ in table.batches()) == 20
-    (note,) = table.notes
-    assert "20 rows" in note
-    assert "'teal' in row 42" in note
+    unseen, blank = table.notes
+    assert "20 rows" in unseen
+    assert "'teal' in row 42" in unseen
+    assert "class prior to 20 rows" in blank
 
 
 def test_a_word_where_the_model_takes_numbers(save):

@@ -97,6 +97,7 @@ def predict(
         Path | None, typer.Option("--output", "-o", metavar="OUT", help="The CSV to write; else standard output.")
     ] = None,
     prob: Annotated[str, typer.Option(metavar="P", help="How much of the posterior each interval holds.")] = "0.9",
+    no_intervals: Annotated[bool, typer.Option("--no-intervals", help="Only probabilities: much faster.")] = False,
     loss: Annotated[
         Path | None, typer.Option(metavar="TABLE", help="Costs: a row for each action, a column for each true class.")
     ] = None,
@@ -121,7 +122,8 @@ def predict(
     options = flags.file_options(encoding, separator, decimal, sheet, missing, None)
     from bayesnb.cli.predict import run_predict
 
-    run_predict(model, table, options, flags.number(prob), loss, prevalence or (), keep or (), output)
+    mass = None if no_intervals else flags.number(prob)
+    run_predict(model, table, options, mass, loss, prevalence or (), keep or (), output)
 
 
 @app.command(

@@ -12,7 +12,7 @@ from bayesnb.files.options import FileOptions, Roles
 from bayesnb.files.survey import LabelledFile, Survey
 from bayesnb.files.training import TrainingTable
 
-SAMPLE_BYTES = 16_000_000
+SAMPLE_BYTES = 8_000_000
 
 
 def run_fit(

@@ -21,20 +21,20 @@ from bayesnb.files.queries import QueryTable, among, reading_for
 from bayesnb.files.remarks import counted
 from bayesnb.files.writing import csv_rows
 
-_RESULT_CELLS = 200_000  # Rows times classes, at a time.
+_RESULT_CELLS = 40_000  # Rows times classes, at a time.
 
 
 def run_predict(
     model_path: Path,
     path: Path,
     options: FileOptions,
-    prob: float,
+    prob: float | None,
     loss_path: Path | None,
     prevalences: Sequence[str],
     keep: Sequence[str],
     output: Path | None,
 ) -> None:
-    """Predict every row of a table."""
+    """Predict every row of a table. Without `prob` there are no intervals."""
     model = bayesnb.load(model_path)
     names, families = _inputs(model)
     if prevalences:
@@ -42,17 +42,16 @@ def run_predict(
     classes = model.classes_.tolist()
     loss = read_losses(loss_path, classes, FileOptions(decimal=options.decimal)) if loss_path else None
     table = QueryTable(path, {name: reading_for(own, options) for name, own in families.items()}, keep, options)
-    header = ["prediction", *(f"{part}_{label}" for label in classes for part in ("p", "lower", "upper"))]
+    parts = ("p", "lower", "upper") if prob else ("p",)
+    header = ["prediction", *(f"{part}_{label}" for label in classes for part in parts)]
     header += [] if loss is None else ["most_likely", *(f"risk_{action}" for action in loss.index)]
     header = [*(f"{name} (kept)" if name in header else name for name in table.kept_names), *header]
-    pending, rows, step = csv_rows([[name] for name in header]), 0, _RESULT_CELLS // len(classes)
-    with _writer(output) as write, progress("Predicting") as advance:
-        for frame, kept in table.batches(advance):
-            for start in range(0, len(frame), step):
-                answers = _answers(model, frame.iloc[start : start + step].reindex(columns=names), prob, loss)
-                write(pending + csv_rows([*kept.to_numpy()[start : start + step].T, *answers]))
-                pending = ""  # The header waited, so that a file that is refused prints nothing.
-            rows += len(frame)
+    pending, rows = csv_rows([[name] for name in header]), 0
+    with _writer(output) as write, progress("Predicting", shown=bool(output) or not results.is_terminal) as advance:
+        for frame, kept in table.batches(advance, most_rows=_RESULT_CELLS // len(classes)):
+            answers = _answers(model, frame.reindex(columns=names), prob, loss)
+            write(pending + csv_rows([*kept.to_numpy().T, *answers]))
+            pending, rows = "", rows + len(frame)  # The header waited, so that a file that is refused prints nothing.
         write(pending)
     for note in table.notes:
         tell(note, "yellow")
@@ -60,10 +59,14 @@ def run_predict(
         tell(f"Wrote {counted(rows, 'prediction')} to {output or 'standard output'}.")
 
 
-def _answers(model: Any, frame: pd.DataFrame, prob: float, loss: pd.DataFrame | None) -> list[np.ndarray]:
-    interval = model.predict_interval(frame, prob=prob)
-    most_likely = model.classes_[interval.proba.argmax(axis=1)]
-    by_class = np.stack([interval.proba, interval.lower, interval.upper], axis=2).reshape(len(frame), -1).T
+def _answers(model: Any, frame: pd.DataFrame, prob: float | None, loss: pd.DataFrame | None) -> list[np.ndarray]:
+    if prob:
+        interval = model.predict_interval(frame, prob=prob)
+        parts = [interval.proba, interval.lower, interval.upper]
+    else:
+        parts = [model.predict_proba(frame)]
+    most_likely = model.classes_[parts[0].argmax(axis=1)]
+    by_class = np.stack(parts, axis=2).reshape(len(frame), -1).T
     if loss is None:
         return [most_likely, *by_class]
     decision = model.decide(frame, loss)

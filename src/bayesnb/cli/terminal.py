@@ -48,10 +48,10 @@ def tell_table(header: Sequence[str], rows: Iterable[Iterable[object]], to: Cons
 
 
 @contextmanager
-def progress(work: str, measured: bool = True) -> Iterator[Callable[[float | str], None]]:
+def progress(work: str, measured: bool = True, shown: bool = True) -> Iterator[Callable[[float | str], None]]:
     """Show a bar on a terminal. Tell what is yielded each further share that is done, or the name of a new step."""
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
-    hidden = not messages.is_terminal
+    hidden = not (shown and messages.is_terminal)
     with Progress(*columns, console=messages, transient=True, redirect_stdout=False, disable=hidden) as bars:
         task = bars.add_task(work, total=1 if measured else None)
         yield lambda step: bars.update(task, description=step) if isinstance(step, str) else bars.advance(task, step)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from bayesnb.columns import Categorical, Text
+from bayesnb.files.cells import Batch
 from bayesnb.files.options import FileOptions
 from bayesnb.files.readings import AsLevels, AsNumbers, AsText, Reading, read_frame
 from bayesnb.files.remarks import Remarks
@@ -32,15 +33,24 @@ class QueryTable:
         self._names = {name: self._source.names.find(name) for name in readings}
         self.kept_names = list(dict.fromkeys(self._source.names.find_all(keep)))
 
-    def batches(self, advance: Advance = unwatched) -> Iterator[Queries]:
+    def batches(self, advance: Advance = unwatched, most_rows: int = 100_000) -> Iterator[Queries]:
         """The rows, indexed by their numbers in the file."""
         for batch in self._source.batches():
-            self._remarks.update(batch.remarks)
-            if len(batch):
-                renamed = replace(batch, columns={name: batch.columns[own] for name, own in self._names.items()})
-                kept = {name: batch[name].text().fill_null("").to_pylist() for name in self.kept_names}
-                yield Queries(read_frame(renamed, self._readings, self._remarks), pd.DataFrame(kept, batch.rows))
-            advance(batch.share)
+            frame, kept = self._read(batch)
+            for start in range(0, len(batch), most_rows):
+                rows = slice(start, start + most_rows)
+                yield Queries(frame.iloc[rows], kept.iloc[rows])
+                advance(batch.share * len(batch.rows[rows]) / len(batch))
+
+    def _read(self, batch: Batch) -> Queries:
+        self._remarks.update(batch.remarks)
+        renamed = replace(batch, columns={name: batch.columns[own] for name, own in self._names.items()})
+        frame = read_frame(renamed, self._readings, self._remarks)
+        if len(blank := frame.index[frame.isna().all(axis=1)]):
+            remark = "Gave the class prior to {rows} without a cell that the model can use"
+            self._remarks.add(remark, len(blank), f"row {blank[0]} of {batch.file}")
+        kept = {name: batch[name].text().fill_null("").to_pylist() for name in self.kept_names}
+        return Queries(frame, pd.DataFrame(kept, batch.rows))
 
     @property
     def notes(self) -> list[str]:
