@@ -1,0 +1,46 @@
+"""What every counterpart offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from jax import Array
+from numpyro.distributions import Distribution
+
+Parameters = dict[str, Any]
+Site = Callable[[str, Distribution], Array]
+Rescale = Callable[[Parameters], tuple[Parameters, Any]]
+
+
+class Entries(NamedTuple):
+    """The stored entries of sparse rows."""
+
+    rows: Any
+    words: Any
+    values: Any
+
+
+class Counterpart(ABC):
+    """A family as a probabilistic program.
+
+    Priors and parameters have the axes (class, parent's level if there is a parent, level if there are levels).
+    `groups` indexes the axes before the last, with one entry a row. `cells` is an array, or `Entries`.
+    """
+
+    @staticmethod
+    @abstractmethod
+    def sample(prior: Any, site: Site) -> Parameters:
+        """Draw each parameter from its prior, through `site(parameter, distribution)`."""
+
+    @staticmethod
+    @abstractmethod
+    def log_likelihood(parameters: Parameters, groups: tuple[Any, ...], cells: Any) -> Array:
+        """The log probability of each row's cell."""
+
+    @staticmethod
+    def rescaling(prior: Any, groups: tuple[Any, ...], cells: Any) -> Rescale:
+        """A map from coordinates without units to NumPyro's unconstrained ones, which also gives its log Jacobian.
+
+        It changes how fast NUTS mixes, and not what it samples.
+        """
+        return lambda free: (free, 0.0)

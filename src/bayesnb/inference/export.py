@@ -1,0 +1,122 @@
+"""Exact, independent draws from the posterior, for ArviZ."""
+
+from functools import partial
+from typing import Any
+
+import jax
+import numpy as np
+import xarray as xr
+from jax import Array
+
+from bayesnb import limits
+from bayesnb.engine.kernels import kernel
+from bayesnb.errors import warn
+from bayesnb.families.base import Family
+from bayesnb.inference import groups
+from bayesnb.inference.counterparts.base import Counterpart, Parameters
+from bayesnb.inference.generative import PREVALENCE, Generative, Observed, Term
+from bayesnb.inference.program import in_each_class
+from bayesnb.posterior.training import Training
+from bayesnb.threads import slices
+
+_CHUNK_NUMBERS = 2**22
+
+
+def export(model: Generative, rows: Training | None, draws: int, chains: int, rng: np.random.Generator) -> Any:
+    """The posterior, the prior if it is proper, and with rows their labels and log likelihood."""
+    model.refuse_empty("to_arviz")
+    _refuse_too_large(model, rows, draws, chains)
+    drawn = _draw(model, "posterior", chains * draws, rng)
+    found = {"posterior": _group(model, drawn, chains)}
+    if not (model.improper or model.improper_prevalence):
+        found["prior"] = _group(model, _draw(model, "prior", draws, rng), 1)
+    if model.prevalence is None:
+        fixed = np.exp(model.posterior.class_prior.log_probability)
+        found["constant_data"] = xr.Dataset({PREVALENCE: ("label", fixed)}, {"label": model.coordinates["label"]})
+    if rows is not None:
+        repeats = _repeats(rows.weights).astype(int)
+        log_likelihood = _log_likelihood(model, drawn, rows, chains * draws)
+        if (repeats > 1).any():
+            log_likelihood = log_likelihood.repeat(repeats, axis=1)
+        if (repeats != rows.weights).any():
+            warn(
+                "ArviZ counts each row of log_likelihood once, so fractional weights were rounded up there. "
+                "The model's own loo takes them as they are."
+            )
+        index = {"row": np.arange(repeats.sum())}
+        labels = model.coordinates["label"][rows.labels.repeat(repeats)]
+        found["observed_data"] = xr.Dataset({"y": ("row", labels)}, index)
+        found["log_likelihood"] = groups.of_draws(
+            {"y": log_likelihood.reshape(chains, draws, -1)}, {"y": ("row",)}, index
+        )
+    return groups.for_arviz(found)
+
+
+def _repeats(weights: np.ndarray) -> np.ndarray:
+    """Weights are frequencies, and ArviZ knows of none, so a row stands there once for each time it occurred."""
+    return np.ceil(weights)
+
+
+def _refuse_too_large(model: Generative, rows: Training | None, draws: int, chains: int) -> None:
+    parameters = (chains + 1) * draws * model.size
+    advice = "Pick columns with only=[...], or ask for fewer draws or chains. summary() needs no draws."
+    limits.refuse_above(limits.RESULT_NUMBERS, parameters, "The number of values in the export", advice)
+    if rows is not None:
+        amount = parameters + chains * draws * int(_repeats(rows.weights).sum())
+        advice = "Ask for fewer draws, pick columns with only=[...], or leave out X and y: loo(X, y) needs no draws."
+        limits.refuse_above(limits.RESULT_NUMBERS, amount, "The number of values in the export", advice)
+
+
+def _draw(model: Generative, belief: str, draws: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
+    """Each variable's draws, along a first axis. A child's have the parent-free slot in front."""
+    drawn = {}
+    if model.prevalence is not None:
+        drawn[PREVALENCE] = _sample(model.prevalence, belief, draws, rng)["probability"][:, 0]
+    for term in model.terms:
+        tables = _sample(term.family, belief, draws, rng)
+        drawn |= {variable: term.shaped(tables[name], stand_in=True) for name, variable in term.variables.items()}
+    return drawn
+
+
+def _sample(family: Family, belief: str, draws: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
+    """Tables of shape (draws, classes, cells), made in chunks so that a vocabulary needs no second copy."""
+    shape = (len(family.classes), family.block.layout.size)
+    tables = {name: np.empty((draws, *shape)) for name in family.marginals(family.posterior)}
+    for chunk in slices(draws, max(1, _CHUNK_NUMBERS // (shape[0] * shape[1]))):
+        for name, part in family.sample_parameters(getattr(family, belief), chunk.stop - chunk.start, rng).items():
+            tables[name][chunk] = np.moveaxis(part, -1, 0)
+    return tables
+
+
+def _group(model: Generative, drawn: dict[str, np.ndarray], chains: int) -> xr.Dataset:
+    children = [variable for term in model.terms if term.parent for variable in term.variables.values()]
+    tables = drawn | {variable: drawn[variable][:, :, 1:] for variable in children}
+    return groups.of_parameters(model, {name: own.reshape(chains, -1, *own.shape[1:]) for name, own in tables.items()})
+
+
+def _log_likelihood(model: Generative, drawn: dict[str, np.ndarray], rows: Training, draws: int) -> np.ndarray:
+    """Log P(label | row, θ) of shape (draws, rows). As in predicting, a child without its parent uses slot 0."""
+    posterior, count, classes = model.posterior, len(rows.labels), len(model.posterior.classes)
+    columns = [(term, term.observed(rows.encoded, stand_in=True)) for term in model.terms]
+    entries = max([count, *(own.matrix.nnz for own in rows.encoded.vectors.values())])
+    with np.errstate(divide="ignore"):
+        log_prevalence = np.log(drawn[PREVALENCE]) if model.prevalence else posterior.class_prior.log_probability
+    result = np.empty((draws, count))
+    size = int(np.clip(_CHUNK_NUMBERS // max(entries * classes, model.size), 1, draws))
+    for stop in (chunk.stop for chunk in slices(draws, size)):
+        chunk = slice(stop - size, stop)  # The last one overlaps, since another shape would compile again.
+        joint = np.zeros((size, count, 1)) + np.broadcast_to(log_prevalence, (draws, classes))[chunk, None]
+        for term, observed in columns:
+            joint += _terms(term, drawn, chunk, observed)
+        logs = posterior.normalised(joint.reshape(-1, classes), log=True, quiet=True).reshape(joint.shape)
+        result[chunk] = logs[:, np.arange(count), rows.labels]
+    return result
+
+
+def _terms(term: Term, drawn: dict[str, np.ndarray], chunk: slice, observed: Observed) -> np.ndarray:
+    parameters = {name: drawn[variable][chunk] for name, variable in term.variables.items()}
+    return kernel(_by_draw)(parameters, observed, counterpart=term.counterpart, classes=len(term.family.classes))
+
+
+def _by_draw(parameters: Parameters, observed: Observed, *, counterpart: type[Counterpart], classes: int) -> Array:
+    return jax.vmap(partial(in_each_class, counterpart, observed=observed, classes=classes))(parameters)

@@ -1,0 +1,192 @@
+"""The generative model, column by column, under the names and shapes that ArviZ and NumPyro show."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bayesnb import arguments
+from bayesnb.data.features import Feature
+from bayesnb.data.schema import Encoded, Schema
+from bayesnb.data.table import Table
+from bayesnb.errors import InvalidValueError, show_all
+from bayesnb.families.base import Family
+from bayesnb.inference.counterparts import Counterpart, counterpart_of
+from bayesnb.inference.counterparts.base import Entries
+from bayesnb.inference.names import coordinate, stems
+from bayesnb.posterior.model import Posterior
+
+PREVALENCE = "prevalence"
+
+
+class Observed(NamedTuple):
+    """One column's cells, ready for its counterpart."""
+
+    cells: Any
+    present: Any
+    slots: tuple[Any, ...]  # The parent's level in each row, if there is a parent.
+
+
+@dataclass(frozen=True, eq=False)
+class Term:
+    """One factor, P(column | class, parent), with the stems of both names."""
+
+    family: Family
+    stem: str
+    parent_stem: str | None = None
+
+    @property
+    def feature(self) -> Feature:
+        """The column."""
+        return self.family.block.features[0]
+
+    @property
+    def parent(self) -> Feature | None:
+        """Its parent."""
+        return self.family.block.parents[0]
+
+    @property
+    def counterpart(self) -> type[Counterpart]:
+        """Its prior and likelihood in NumPyro."""
+        return counterpart_of(self.feature)
+
+    @cached_property
+    def axes(self) -> dict[str, tuple[Any, ...]]:
+        """The name and the values of each axis of its parameters."""
+        axes = {"label": self.family.classes}
+        if self.parent is not None:
+            axes[f"{self.parent_stem}_level"] = self.parent.levels
+        return axes | ({f"{self.stem}_level": self.feature.levels} if self.feature.levels else {})
+
+    @cached_property
+    def variables(self) -> dict[str, str]:
+        """The variable of each parameter."""
+        return {name: f"{self.stem}_{name}" for name in self.family.marginals(self.family.posterior)}
+
+    @property
+    def size(self) -> int:
+        """How many numbers its parameters hold."""
+        return len(self.variables) * int(np.prod([len(values) for values in self.axes.values()]))
+
+    @cached_property
+    def prior(self) -> Any:
+        """The family's prior, along `axes`."""
+        return type(self.family.prior)(*map(self.shaped, self.family.prior))
+
+    def shaped(self, table: np.ndarray, *, stand_in: bool = False) -> np.ndarray:
+        """A table (..., classes, cells) along `axes`. With `stand_in`, a child keeps its parent-free slot in front."""
+        if self.parent is not None:
+            table = table.reshape(*table.shape[:-1], 1 + len(self.parent.levels), -1)[..., 0 if stand_in else 1 :, :]
+        return table if self.feature.levels else table[..., 0]
+
+    def observed(self, encoded: Encoded, *, stand_in: bool = False) -> Observed:
+        """Its cells. One whose parent is missing is left out, unless the parent-free slot may stand in."""
+        found = self.family.block.cells(encoded)
+        if self.feature.store == "sparse":
+            return Observed(Entries(found.rows, found.matrix.indices, found.matrix.data), found.present, ())
+        values = found.values[:, 0]
+        present = values >= 0 if self.feature.store == "codes" else ~np.isnan(values)
+        if self.parent is None:
+            return Observed(np.where(present, values, 0), present, ())
+        slots = found.parents[:, 0].astype(int) + stand_in
+        return Observed(np.where(present, values, 0), present & (slots >= 0), (np.maximum(slots, 0),))
+
+
+@dataclass(frozen=True, eq=False)
+class Generative:
+    """The class prior and some columns. Leaving columns out of naive Bayes changes nothing about the others."""
+
+    posterior: Posterior
+    terms: tuple[Term, ...]
+
+    @property
+    def prevalence(self) -> Family | None:
+        """The posterior of the class probabilities. None if they are certain."""
+        return self.posterior.class_prior.dirichlet if len(self.posterior.classes) > 1 else None
+
+    @property
+    def size(self) -> int:
+        """How many numbers the parameters hold."""
+        return sum(term.size for term in self.terms) + (len(self.posterior.classes) if self.prevalence else 0)
+
+    @property
+    def dims(self) -> dict[str, tuple[str, ...]]:
+        """The dimensions of each variable."""
+        columns = {variable: tuple(term.axes) for term in self.terms for variable in term.variables.values()}
+        return ({PREVALENCE: ("label",)} if self.prevalence else {}) | columns
+
+    @cached_property
+    def coordinates(self) -> dict[str, np.ndarray]:
+        """The values along each dimension."""
+        axes = {"label": self.posterior.classes} | {name: own for term in self.terms for name, own in term.axes.items()}
+        return {name: coordinate(values) for name, values in axes.items()}
+
+    @property
+    def improper(self) -> list[str]:
+        """The columns whose prior is improper."""
+        return [term.feature.name for term in self.terms if term.family.improper.any()]
+
+    @property
+    def improper_prevalence(self) -> bool:
+        """Whether the class prior is."""
+        return self.prevalence is not None and bool(self.prevalence.improper.any())
+
+    def refuse_improper(self, method: str) -> None:
+        """NumPyro needs priors that are distributions."""
+        causes = []
+        if self.improper_prevalence:
+            causes.append("the class prior is improper: give every class a pseudo-count above 0 (class_concentration)")
+        if self.improper:
+            causes.append(
+                f"the prior of column {show_all(self.improper)} is improper: use a concentration above 0, and a "
+                "Gaussian prior other than 'reference' and 'mle', or pick other columns with only="
+            )
+        if causes:
+            raise InvalidValueError(f"{method} needs proper priors, but {'; and '.join(causes)}.")
+
+    def refuse_empty(self, method: str) -> None:
+        """There must be something to draw."""
+        if not self.size:
+            raise InvalidValueError(
+                f"{method} has no parameter to draw: the class prior is certain, and no column that varies was picked."
+            )
+
+
+def generative(posterior: Posterior, only: Any, method: str) -> Generative:
+    """The generative model of the columns that `only` picks, less those that say nothing."""
+    if posterior.tally.structure.averaged:
+        raise InvalidValueError(
+            f"{method} describes one generative model, but dependence='aode' averages several, each with parameters of "
+            "its own. Use dependence='tan', or look at one member with SuperParent(name)."
+        )
+    names = [feature.name for feature in posterior.schema.features if not feature.variant]
+    picked, stem = set(names) if only is None else _picked(posterior.schema, only), stems(names)
+    terms = {
+        feature.name: Term(family.single(factor), stem[feature.name], parent and stem[parent.name])
+        for family in posterior.generative
+        for factor, (feature, parent) in enumerate(zip(family.block.features, family.block.parents, strict=True))
+        if feature.name in picked
+    }
+    return Generative(posterior, tuple(terms[name] for name in names if name in terms and _varies(terms[name].family)))
+
+
+def _varies(family: Family) -> bool:
+    """Not so a constant measurement, a column with one level, or the child of a column that is always missing."""
+    if not (family.live & family.block.modelled).any():
+        return False
+    if len(family.block.features[0].levels) != 1:
+        return True
+    return any(marginal.sd.any() for marginal in family.marginals(family.posterior).values())
+
+
+def _picked(schema: Schema, only: Any) -> set[str]:
+    picked, table = set(), Table(None, schema.names, schema.named)
+    for key in only if arguments.is_list(only) else [only]:
+        name = key if isinstance(key, str) and key in schema.by_key else table.find(key, "only")
+        if name not in schema.by_key:
+            whole = next((feature.name for feature in schema.features if name in feature.sources), None)
+            why = "was dropped. Remove it" if whole is None else f"is part of the vector {whole!r}. Name that instead"
+            raise InvalidValueError(f"only names {name!r}, which {why}.")
+        picked.add(name)
+    return picked

@@ -1,0 +1,38 @@
+"""Draws as groups of labelled arrays, in the container that the installed ArviZ takes."""
+
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from bayesnb.inference.generative import Generative
+
+
+def of_draws(
+    tables: dict[str, np.ndarray], dims: dict[str, tuple[str, ...]], coordinates: dict[str, np.ndarray]
+) -> xr.Dataset:
+    """A group of tables whose first two axes are chain and draw."""
+    chains, draws = next(iter(tables.values())).shape[:2]
+    used = {dim: coordinates[dim] for name in tables for dim in dims[name]}
+    return xr.Dataset(
+        {name: (("chain", "draw", *dims[name]), table) for name, table in tables.items()},
+        coords={"chain": np.arange(chains), "draw": np.arange(draws), **used},
+        attrs={"inference_library": "bayesnb", "inference_library_version": version("bayesnb")},
+    )
+
+
+def of_parameters(model: Generative, tables: dict[str, np.ndarray]) -> xr.Dataset:
+    """A group of the model's variables, in their order."""
+    dims = model.dims
+    return of_draws({name: tables[name] for name in dims}, dims, model.coordinates)
+
+
+def for_arviz(groups: dict[str, xr.Dataset]) -> Any:
+    """A DataTree for ArviZ 1, and an InferenceData for ArviZ 0."""
+    tree = xr.DataTree.from_dict(groups)
+    if not version("arviz").startswith("0."):
+        return tree
+    import arviz
+
+    return arviz.from_datatree(tree)

@@ -1,0 +1,92 @@
+"""The generative model as a NumPyro program. It reads priors and raw cells, never statistics."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import numpyro
+from jax import Array
+from numpyro import distributions
+
+from bayesnb.data.labels import as_rows, read_weights
+from bayesnb.data.schema import Encoded
+from bayesnb.data.table import as_table
+from bayesnb.inference.counterparts.base import Counterpart, Parameters
+from bayesnb.inference.generative import PREVALENCE, Generative, Observed, Term
+from bayesnb.posterior.training import Training
+
+
+def as_function(model: Generative) -> Callable[..., Parameters]:
+    """The program, as a function of the user's own table."""
+    model.refuse_improper("to_numpyro")
+    schema, classes = model.posterior.schema, model.posterior.classes
+
+    def naive_bayes(X: Any, y: Any = None, sample_weight: Any = None) -> Parameters:
+        """Sample the parameters, observe the rows, and return the parameters by name."""
+        table = schema.match(as_table(X))
+        values = sample_priors(model)
+        if y is None:
+            observe_unlabelled(model, values, schema.encode(table), read_weights(sample_weight, table))
+        else:
+            rows = as_rows(table, y, sample_weight)
+            observe(model, values, Training(schema.encode(rows.table), rows.class_codes(classes), rows.weights))
+        return values
+
+    return naive_bayes
+
+
+def sample_priors(model: Generative) -> Parameters:
+    """One sample site a variable."""
+    class_prior = model.posterior.class_prior
+    if model.prevalence is None:
+        values = {PREVALENCE: np.exp(class_prior.log_probability)}
+    else:
+        values = {PREVALENCE: numpyro.sample(PREVALENCE, distributions.Dirichlet(class_prior.alpha))}
+    for term in model.terms:
+        drawn = term.counterpart.sample(term.prior, partial(_site, term))
+        values |= {term.variables[name]: value for name, value in drawn.items()}
+    return values
+
+
+def observe(model: Generative, values: Parameters, rows: Training) -> None:
+    """Add the log probability of the labels, and of each column's cells given them."""
+    class_prior = model.posterior.class_prior
+    log_prevalence = jnp.log(values[PREVALENCE]) if class_prior.learned else class_prior.log_probability
+    numpyro.factor("y", rows.weights * log_prevalence[rows.labels])
+    for term in model.terms:
+        terms = in_class(term.counterpart, parameters_of(term, values), term.observed(rows.encoded), rows.labels)
+        numpyro.factor(f"{term.stem}_cells", rows.weights * terms)
+
+
+def observe_unlabelled(model: Generative, values: Parameters, encoded: Encoded, weights: Any) -> None:
+    """Add the log probability of rows with their class summed out, and record their class probabilities."""
+    classes = len(model.posterior.classes)
+    joint = jnp.zeros((encoded.rows, 1)) + jnp.log(values[PREVALENCE])
+    for term in model.terms:
+        joint += in_each_class(term.counterpart, parameters_of(term, values), term.observed(encoded), classes)
+    numpyro.factor("unlabelled", weights * jax.nn.logsumexp(joint, axis=1))
+    numpyro.deterministic("proba", jax.nn.softmax(joint, axis=1))
+
+
+def parameters_of(term: Term, values: Parameters) -> Parameters:
+    """One column's share of the variables, under the names that its counterpart uses."""
+    return {name: values[variable] for name, variable in term.variables.items()}
+
+
+def in_class(counterpart: type[Counterpart], parameters: Parameters, observed: Observed, labels: Any) -> Array:
+    """Log P(cell | label) of each row. A missing cell gives 0."""
+    terms = counterpart.log_likelihood(parameters, (jnp.asarray(labels), *observed.slots), observed.cells)
+    return jnp.where(observed.present, terms, 0)
+
+
+def in_each_class(counterpart: type[Counterpart], parameters: Parameters, observed: Observed, classes: int) -> Array:
+    """The same under every label, of shape (rows, classes)."""
+    labels = jnp.broadcast_to(jnp.arange(classes), (len(observed.present), classes))
+    return jax.vmap(partial(in_class, counterpart, parameters, observed), in_axes=1, out_axes=1)(labels)
+
+
+def _site(term: Term, parameter: str, distribution: distributions.Distribution) -> Array:
+    return numpyro.sample(term.variables[parameter], distribution.to_event())
