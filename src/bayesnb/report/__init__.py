@@ -16,7 +16,7 @@ from bayesnb.report.clues import strongest_clues
 from bayesnb.report.influence import measure_influence
 from bayesnb.report.predictions import predict_rows
 from bayesnb.report.profiles import profile_columns
-from bayesnb.report.quality import check_calibration, judge, tabulate_confusion
+from bayesnb.report.quality import check_calibration, clearly_sharper, judge, tabulate_confusion
 from bayesnb.report.study import run_study
 
 __all__ = ["build_report"]
@@ -70,6 +70,7 @@ def build_report(
         influence = measure_influence(study)
         findings = {
             "verdict": judge(study.scores),
+            "clear_winner": any(clearly_sharper(study.scores, trial) for trial in study.trials.values()),
             "calibration": check_calibration(study.scores),
             "confusion": tabulate_confusion(study.scores),
             "cautions": find_cautions(study, influence),

@@ -26,14 +26,15 @@ def find_cautions(study: Study, influence: dict[str, Influence]) -> dict[str, An
         if isinstance(study.model.families_[name], Categorical)
         and values[name] >= max(_MANY_LEVELS, present[name] / _ROWS_PER_LEVEL)
     }
+    telling = table.columns[table.columns.isin(used[:_MOST_COMPARED])]
     repeats = repeated_rows(table[used]) if used else 0
     found = {
-        "giveaways": _giveaways(study, {name: influence[name] for name in used if name not in scattered}),
+        "giveaways": _giveaways(study, influence),
         "few_rows": rows if rows < _FEW_ROWS else 0,
         "tiny_classes": {label: count for label, count in reversed(study.class_rows.items()) if count < _TINY_CLASS},
         "never_answered": _never_answered(study),
         "repeats": repeats if repeats >= _MANY_REPEATS * rows else 0,
-        "copies": near_copies(table[[name for name in table if name in used[:_MOST_COMPARED]]]),
+        "copies": near_copies(table[telling]),
         "gaps": gaps[(gaps >= _MANY_GAPS) & (gaps < 1)].to_dict(),
         "scattered": scattered,
         "empty": present.index[present == 0].tolist(),
@@ -45,7 +46,7 @@ def find_cautions(study: Study, influence: dict[str, Influence]) -> dict[str, An
 def _giveaways(study: Study, influence: dict[str, Influence]) -> list[str]:
     """Columns that settle the class alone, as one does that was filled in after the class was known."""
     rows = len(study.table)
-    if rows < _FEW_ROWS or study.scores.accuracy < _GIVEAWAY or max(study.class_rows.values()) > _HARD_ENOUGH * rows:
+    if rows < _FEW_ROWS or max(study.class_rows.values()) > _HARD_ENOUGH * rows:
         return []
     return [name for name, own in influence.items() if own.accuracy >= _GIVEAWAY and name not in study.text_columns]
 

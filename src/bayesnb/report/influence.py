@@ -1,33 +1,46 @@
-"""How much the model leans on each column."""
+"""How much each column tells by itself."""
 
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy.special import softmax
 
-from bayesnb.report.study import Study, some_positions
+from bayesnb import NaiveBayes
+from bayesnb.report.study import Study
 
-_MOST_ROWS, _FEWEST_ROWS, _MOST_TERMS = 1_000, 20, 3_000_000
-LOG_OF_NEVER = -1e4  # Finite, so that two classes that are both ruled out differ by 0.
+_FOLDS = 5
+_MOST_ROWS, _FEWEST_ROWS, _MOST_TERMS = 2_000, 50, 3_000_000
 
 
 class Influence(NamedTuple):
-    """What one column would do by itself, on the rows that were learned."""
+    """How a plain model of one column did, on rows that it had not seen."""
 
-    sway: float  # The mean share of probability that it moves from some classes to others.
     accuracy: float
+    skill: float  # The share of guessing's squared error that it removes. Log loss would punish one skewed column.
 
 
 def measure_influence(study: Study) -> dict[str, Influence]:
-    """Each column's influence, from the largest sway down."""
-    affordable = int(_MOST_TERMS / study.terms_per_row(study.table))
-    rows = some_positions(len(study.table), min(max(affordable, _FEWEST_ROWS), _MOST_ROWS))
-    terms = study.model.explain(study.table.iloc[rows]).clip(lower=LOG_OF_NEVER)
-    by_column = terms.groupby(["column", "row"]).sum()
-    prior, truth = study.model.class_log_prior_, study.labels.iloc[rows].to_numpy()
-    found = {}
-    for name in study.model.families_:
-        alone = softmax(prior + by_column.loc[name].to_numpy(), axis=1)
-        sway = np.abs(alone - np.exp(prior)).sum(axis=1).mean() / 2
-        found[name] = Influence(float(sway), float((study.model.classes_[alone.argmax(axis=1)] == truth).mean()))
-    return dict(sorted(found.items(), key=lambda item: -item[1].sway))
+    """Each column's influence, from the most skilful down.
+
+    The terms of one plain model score every column at once. The tuned model's would not do: they credit a column with
+    what its parent tells.
+    """
+    table, labels, classes = study.table, study.labels, study.model.classes_
+    affordable = int(_MOST_TERMS / study.terms_per_row(table))
+    tested = np.random.default_rng(0).permutation(len(table))[: min(max(affordable, _FEWEST_ROWS), _MOST_ROWS)]
+    size = max(1, len(table) // _FOLDS)
+    names = list(study.model.families_)
+    hits, errors, guess_error = np.zeros(len(names)), np.zeros(len(names)), 0.0
+    for held in np.split(tested, range(size, len(tested), size)):
+        rest = np.delete(np.arange(len(table)), held)
+        model = NaiveBayes(columns=study.model.columns, classes=classes).fit(table.iloc[rest], labels.iloc[rest])
+        terms = model.explain(table.iloc[held]).groupby(["column", "row"]).sum()
+        terms = terms.reindex(pd.MultiIndex.from_product([names, range(len(held))]), fill_value=0)
+        alone = softmax(model.class_log_prior_ + terms.to_numpy().reshape(-1, len(held), len(classes)), axis=2)
+        truth = labels.iloc[held].to_numpy()[:, None] == classes
+        hits += (alone.argmax(axis=2) == truth.argmax(axis=1)).sum(axis=1)
+        errors += ((alone - truth) ** 2).sum(axis=(1, 2))
+        guess_error += ((np.exp(model.class_log_prior_) - truth) ** 2).sum()
+    order = np.argsort(errors, kind="stable")
+    return {names[own]: Influence(hits[own] / len(tested), 1 - errors[own] / guess_error) for own in order}

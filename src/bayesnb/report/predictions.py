@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from bayesnb import Categorical, Gaussian
-from bayesnb.report.influence import LOG_OF_NEVER
 from bayesnb.report.quality import Estimate
 from bayesnb.report.study import PROB, Study
 
@@ -17,6 +16,7 @@ _MOST_LISTED, _MOST_TERMS = 2_000, 3_000_000
 _REASONS_FOR, _REASONS_AGAINST = 3, 2
 _WORTH_TELLING = np.log(1.1)
 _FAR_OUTSIDE = 0.25  # Of the width of the training rows' range.
+_LOG_OF_NEVER = -1e4  # Finite, so that two classes that are both ruled out differ by 0.
 _NO_REASONS = ("(rest)", "(missing)")
 
 
@@ -94,7 +94,7 @@ def predict_rows(study: Study, new_rows: pd.DataFrame, names: Sequence[str] | No
 def _reasons(terms: pd.DataFrame, ranked: np.ndarray) -> list[dict[int, list[Reason]]]:
     """Each row's strongest terms for its class, and those for its runner-up."""
     table = terms.index.to_frame(index=False)
-    own, rival = np.take_along_axis(terms.to_numpy().clip(LOG_OF_NEVER), ranked[table["row"]], axis=1).T
+    own, rival = np.take_along_axis(terms.to_numpy().clip(_LOG_OF_NEVER), ranked[table["row"]], axis=1).T
     table = table.assign(evidence=own - rival, is_prior=~table["row"].duplicated())[~table["term"].isin(_NO_REASONS)]
     sides = []
     for sign, most in ((1, _REASONS_FOR), (-1, _REASONS_AGAINST)):

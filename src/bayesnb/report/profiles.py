@@ -29,14 +29,14 @@ class Profile:
 
     name: str
     kind: Literal["numbers", "levels", "words"]
-    sway: float
+    influence: Influence
     groups: dict[Any, list[Line]]
     levels: int
     axis: tuple[float, float]
 
 
 def profile_columns(study: Study, influence: dict[str, Influence]) -> list[Profile]:
-    """The columns that vary, from the most influential down."""
+    """The columns that vary, from the most telling down."""
     summary = study.model.summary(PROB)
     wanted = summary["label"].isin(study.shown_classes) & summary["parameter"].isin(["probability", "mean", "rate"])
     by_column = dict(list(summary[wanted].groupby("column")))
@@ -52,7 +52,7 @@ def profile_columns(study: Study, influence: dict[str, Influence]) -> list[Profi
         groups, axis = describe(by_column[name], values)
         kind: Any = "numbers" if describe is _of_numbers else "words" if name in study.text_columns else "levels"
         levels = len(by_column[name]) // len(values)
-        profiles.append(Profile(name, kind, influence[name].sway, groups, levels, axis))
+        profiles.append(Profile(name, kind, influence[name], groups, levels, axis))
     return profiles
 
 

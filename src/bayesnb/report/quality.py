@@ -10,6 +10,7 @@ from bayesnb import Scores
 from bayesnb.report.study import PROB
 
 _LUCK = 0.025  # A lead counts if luck would give it less often than this.
+_WORTH_HAVING = 0.1  # The share of guessing's mistakes that a good model avoids.
 _ENOUGH_TO_CALIBRATE = 100
 _GAP_THAT_MATTERS = 0.05
 _SLIGHT_GAP, _MISS_FACTOR = 0.01, 3
@@ -32,7 +33,7 @@ def share_of(hits: int, rows: int) -> Estimate:
 class Verdict:
     """The model against a guesser who knows only how common each class is."""
 
-    outcome: Literal["better", "ranks", "unclear", "no better", "worse"]
+    outcome: Literal["better", "slightly", "ranks", "unclear", "no better", "worse"]
     rows: int
     hits: int
     accuracy: Estimate
@@ -40,6 +41,20 @@ class Verdict:
     guess: Scores
     guess_accuracy: Estimate
     sharper: bool  # Whether its probabilities clearly beat the guesser's.
+
+    @property
+    def useful(self) -> bool:
+        """Whether it clearly beats guessing in either way."""
+        return self.sharper or self.outcome in ("better", "slightly")
+
+
+def clearly_sharper(scores: Scores, rival: Scores) -> bool:
+    """Whether its log loss on the same rows is lower by more than luck, by a paired t test."""
+    if np.isinf([scores.log_loss, rival.log_loss]).any():
+        return scores.log_loss < rival.log_loss
+    true_classes = np.arange(len(scores.truth)), scores.truth
+    gains = scores.log_proba[true_classes] - rival.log_proba[true_classes]
+    return bool(gains.mean() > stats.t.isf(_LUCK, len(gains) - 1) * gains.std(ddof=1) / np.sqrt(len(gains)))
 
 
 def judge(scores: Scores) -> Verdict:
@@ -49,12 +64,11 @@ def judge(scores: Scores) -> Verdict:
     guess = Scores(np.tile(np.log(counts.clip(1e-300) / rows), (rows, 1)), scores.classes, truth, scores.weights)
     right, guessed = scores.log_proba.argmax(axis=1) == truth, truth == counts.argmax()
     wins, losses = int((right & ~guessed).sum()), int((guessed & ~right).sum())
-    gains = (scores.log_proba - guess.log_proba)[np.arange(rows), truth]
-    sharper = bool(np.isfinite(gains).all() and gains.mean() > stats.t.isf(_LUCK, rows - 1) * stats.sem(gains))
+    sharper = clearly_sharper(scores, guess)
 
     outcome: Any = "unclear" if wins > losses else "no better"
     if stats.binom.cdf(losses, wins + losses, 0.5) < _LUCK:
-        outcome = "better"
+        outcome = "better" if wins - losses >= _WORTH_HAVING * (~guessed).sum() else "slightly"
     elif stats.binom.cdf(wins, wins + losses, 0.5) < _LUCK:
         outcome = "worse"
     elif sharper:

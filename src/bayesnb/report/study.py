@@ -50,9 +50,13 @@ class Study:
         return [name for name, family in self.model.families_.items() if isinstance(family, Text)]
 
     def terms_per_row(self, rows: pd.DataFrame) -> float:
-        """At most about how many numbers explain one of these rows. Chinese has two terms a character."""
-        characters = sum(rows[name].dropna().astype(str).str.len().sum() for name in self.text_columns)
-        return len(self.class_rows) * (self.table.shape[1] + 2 * characters / len(rows))
+        """About how many numbers explain one of these rows."""
+        return len(self.class_rows) * _row_size(rows, self.text_columns)
+
+
+def _row_size(rows: pd.DataFrame, text_columns: list[str]) -> float:
+    """Cells and characters: Chinese text has a term or more for each."""
+    return rows.shape[1] + sum(rows[name].dropna().astype(str).str.len().sum() for name in text_columns) / len(rows)
 
 
 def some_positions(rows: int, most: int) -> np.ndarray:
@@ -75,7 +79,8 @@ def run_study(
             f"A report needs at least two classes to tell apart, but column {show(labels.name)} has {len(classes)}. "
             "Add rows of another class, or name another column as the target."
         )
-    affordable = _SCORED_TERMS // (max(table.shape[1], 1) * len(classes))
+    text_columns = [name for name in table if isinstance((columns or {}).get(name), Text)]
+    affordable = int(_SCORED_TERMS / (len(classes) * max(_row_size(table, text_columns), 1)))
     scored = some_positions(len(table), min(max(affordable, _FEWEST_SCORED), _MOST_SCORED))
     sample = table.iloc[scored], labels.iloc[scored]
     declared = classes if len(scored) < len(table) else None  # A sample may miss a rare class.

@@ -6,9 +6,9 @@ from typing import Any
 _MOST_FACTOR = 1_000
 
 
-def percent(share: float) -> str:
-    """A share, with a decimal only near the ends, so that nothing rounds to all or to none."""
-    if share in (0, 1) or 0.01 <= share <= 0.99:
+def percent(share: float, fine: bool = False) -> str:
+    """A share, with a decimal if asked or near the ends. Nothing rounds to all or to none."""
+    if share in (0, 1) or (0.05 <= share <= 0.95 and not fine):
         return f"{share:.0%}"
     return "<0.1%" if share < 0.001 else ">99.9%" if share > 0.999 else f"{share:.1%}"
 
