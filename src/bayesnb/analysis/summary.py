@@ -16,7 +16,7 @@ def summary(posterior: Posterior, prob: float) -> pd.DataFrame:
     numbers = _numbers(posterior.class_prior.marginal(), prob, slice(None))
     frames = [pd.DataFrame({"column": COLUMN, "parameter": "prevalence", "label": labels, "level": None, **numbers})]
     order = {feature.name: place for place, feature in enumerate(posterior.schema.features) if not feature.variant}
-    blocks = [frame for family in posterior.generative for frame in _frames(family, labels, prob)]
+    blocks = [frame for family in posterior.generative for frame in _frames(family, labels, prob) if len(frame)]
     if blocks:
         frames.append(pd.concat(blocks).sort_values("column", key=lambda names: names.map(order), kind="stable"))
     table = pd.concat(frames, ignore_index=True)

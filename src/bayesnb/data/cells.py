@@ -111,14 +111,6 @@ def refuse_where(table: Table, names: tuple[str, ...], matrix: np.ndarray, bad: 
         refuse_cell(table, names[column], int(row), matrix[row, column], why)
 
 
-def check_whole(table: Table, name: str, values: np.ndarray, what: str) -> None:
-    """Refuse a cell that is no count."""
-    column = values[:, None]
-    refuse_where(table, (name,), column, column < 0, f". Negative values in data can't be {what}: correct that cell.")
-    why = f", but {what} are whole numbers up to {limits.COUNT:g}. Correct that cell, or declare the column as Gaussian()."
-    refuse_where(table, (name,), column, (column > np.floor(column)) | (column > limits.COUNT), why)
-
-
 def sparse_numbers(table: Table, names: tuple[str, ...]) -> sparse.csr_array:
     """Columns as a sparse matrix with one stored entry a cell. It may share memory with the user's: don't write to it."""
     matrix = table.block(names) if table.form == "sparse" else sparse.csr_array(numbers(table, names))

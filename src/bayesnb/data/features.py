@@ -109,7 +109,11 @@ class WholeNumbers(Feature):
 
     def check(self, table: Table, values: np.ndarray) -> None:
         """Refuse what is negative or fractional."""
-        cells.check_whole(table, self.name, values, "counts")
+        column = values[:, None]
+        why = ". Negative values in data can't be counts: correct that cell."
+        cells.refuse_where(table, self.sources, column, column < 0, why)
+        why = f", but counts are whole numbers up to {limits.COUNT:g}. Correct that cell, or declare it as Gaussian()."
+        cells.refuse_where(table, self.sources, column, (column > np.floor(column)) | (column > limits.COUNT), why)
 
 
 @dataclass(frozen=True)
@@ -170,6 +174,9 @@ class Levels(Growing):
             cells.refuse_cell(table, self.name, found.first_row(stray), stray, why, InvalidTypeError)
         return self.with_levels(self.promised).with_levels(found.values)
 
+    def _found(self, table: Table) -> cells.Distinct:
+        return cells.distinct(table, self.name)
+
     def _of_another_type(self, values: list[Any]) -> Any:
         return next((value for value in values if isinstance(value, str) != isinstance(self.levels[0], str)), None)
 
@@ -180,7 +187,7 @@ class Levels(Growing):
 
     def encode(self, table: Table, unseen: Unseen) -> np.ndarray:
         """Each row's level, or -1 if it is missing or unseen."""
-        found = cells.distinct(table, self.name)
+        found = self._found(table)
         lookup = [self.positions.get(level, -1) for level in found.values]
         if -1 in lookup:
             unseen[self.name] = [level for level in found.values if level not in self.positions]
@@ -204,7 +211,7 @@ class NumberedLevels(Levels):
 
     def observe(self, table: Table, weights: np.ndarray) -> Feature:
         """Grow up to the largest number seen."""
-        found = self._checked(table)
+        found = self._found(table)
         count = max(self.column.at_least, max(found.values, default=-1) + 1)
         limits.refuse_above(
             limits.LEVELS, count, f"The number of levels of column {self.name!r}", "Number them from 0."
@@ -216,18 +223,15 @@ class NumberedLevels(Levels):
         count = max(self.column.at_least, np.flatnonzero(used).max(initial=-1) + 1)
         return replace(self, levels=self.levels[:count])
 
-    def encode(self, table: Table, unseen: Unseen) -> np.ndarray:
-        """Each row's number."""
-        codes = super().encode(table, unseen)
-        if self.name in unseen:
-            self._checked(table)
-        return codes
-
-    def _checked(self, table: Table) -> cells.Distinct:
+    def _found(self, table: Table) -> cells.Distinct:
+        """Fractions are cut off, as scikit-learn does."""
         found = cells.distinct(table, self.name)
-        if not all(isinstance(value, int) and value >= 0 for value in found.values):
-            cells.check_whole(table, self.name, cells.numbers(table, self.sources)[:, 0], "category numbers")
-        return found
+        if all(isinstance(value, int) and value >= 0 for value in found.values):
+            return found
+        values = cells.numbers(table, self.sources)
+        why = ". Negative values in data can't number a category. For other levels, use NaiveBayes and Categorical()."
+        cells.refuse_where(table, self.sources, values, values < 0, why)
+        return found._replace(values=[int(value) for value in found.values])
 
 
 @dataclass(frozen=True)

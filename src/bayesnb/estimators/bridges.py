@@ -1,7 +1,7 @@
 """The methods that lead to ArviZ and NumPyro, which load only when one of them is called."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -10,6 +10,9 @@ from bayesnb.data.labels import as_rows
 from bayesnb.errors import InvalidValueError
 from bayesnb.estimators.state import State
 from bayesnb.posterior.training import Training
+
+if TYPE_CHECKING:
+    from bayesnb.inference.check import McmcCheck
 
 
 class Bridges(State):
@@ -82,6 +85,52 @@ class Bridges(State):
         from bayesnb.inference.program import as_function
 
         return as_function(generative(self._posterior, only, "to_numpyro"))
+
+    def check_mcmc(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        query: Any = None,
+        only: Any = None,
+        draws: int = 1000,
+        chains: int = 4,
+        seed: int = 0,
+        progress: bool = True,
+    ) -> "McmcCheck":
+        """Run NUTS on the priors and the raw rows, and compare its draws with the closed form.
+
+        This checks the arithmetic, and that the model holds these rows. Whether it suits them is for `loo` to say.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            The rows that the model was fitted on. With others, the check disagrees.
+        query : table, optional
+            A few rows whose class probabilities are compared too. Each takes one more run of NUTS.
+        only : column or list of columns, optional
+            By name or position. The check is that of a model of these columns alone.
+        draws, chains : int, default 1000 and 4
+            The draws of each chain after its warm-up, and the number of chains.
+        seed : int, default 0
+            The same seed gives the same result.
+        progress : bool, default True
+            Whether to show a progress bar on standard error.
+
+        Returns
+        -------
+        McmcCheck
+        """
+        from bayesnb.inference.check import check
+        from bayesnb.inference.generative import generative
+        from bayesnb.inference.nuts import Settings
+
+        model = generative(self._posterior, only, "check_mcmc")
+        shape = arguments.draw_count(draws, least=4), arguments.whole("chains", chains, least=1)
+        settings = Settings(*shape, arguments.whole("seed", seed), progress)
+        rows = self._labelled(X, y, sample_weight)
+        return check(model, rows, rows.encoded.take(slice(0, 0)) if query is None else self._read(query)[1], settings)
 
     def _labelled(self, X: Any, y: Any, sample_weight: Any) -> Training:
         """Any labelled rows. That they aren't the training rows is for the MCMC check to find."""

@@ -5,12 +5,11 @@ from dataclasses import replace
 import numpy as np
 from scipy import optimize
 
+from bayesnb.learning.weights import Problem, best_weights
 from bayesnb.posterior.model import Posterior
 from bayesnb.posterior.structure import Structure
 from bayesnb.posterior.training import Training
 
-_RIDGE = 2.0  # On each weight's distance from the weights' mean, against the summed loss.
-_MOST_WEIGHT = 20.0  # Separable classes would otherwise push a weight to infinity.
 _FLOOR = 1e4  # A term further below its row's best is as good as impossible, and must stay finite.
 _MOST_TERMS, _MOST_ROWS, _LEAST_ROWS = 2**24, 200_000, 500
 
@@ -20,8 +19,7 @@ def calibrated(posterior: Posterior, training: Training, method: str) -> Structu
     structure = posterior.tally.structure
     posterior, training = _for_learning(posterior, training)
     slots = _weight_slots(structure, method)
-    terms = _terms(posterior, training, slots)
-    weights = fit_weights(terms, posterior.class_prior.log_probability, training)[0].tolist()
+    weights = best_weights(_problem(posterior, training, slots))[0].tolist()
     views = (
         tuple(factor._replace(weight=weights[slots[number, factor.feature]]) for factor in view)
         for number, view in enumerate(structure.views)
@@ -37,7 +35,7 @@ def best_concentration(posterior: Posterior, training: Training, *, with_tempera
     def loss(exponent: float) -> float:
         trial = replace(posterior, priors=replace(posterior.priors, concentration=10.0**exponent))
         if with_temperature:
-            return fit_weights(_terms(trial, training, slots), trial.class_prior.log_probability, training)[1]
+            return best_weights(_problem(trial, training, slots))[1]
         logs = trial.normalised(trial.joint(training.encoded, left_out=training.left_out), log=True, quiet=True)
         return -training.weights @ logs[np.arange(len(logs)), training.labels].clip(-_FLOOR)
 
@@ -70,45 +68,19 @@ def _weight_slots(structure: Structure, method: str) -> dict[tuple[int, str], in
     return {key: numbering[owner] for key, owner in owners.items()}
 
 
-def _terms(posterior: Posterior, training: Training, slots: dict[tuple[int, str], int]) -> np.ndarray:
-    """The leave-one-out terms that each weight multiplies, of shape (weights, members, classes, rows)."""
+def _problem(posterior: Posterior, training: Training, slots: dict[tuple[int, str], int]) -> Problem:
+    """The leave-one-out terms that each weight multiplies."""
+    structure = posterior.tally.structure
     shape = (max(slots.values()) + 1, len(posterior.members), len(posterior.classes), len(training.labels))
     terms = np.zeros(shape)
     for number, view in enumerate(posterior.tally.plan.views):
         for family in map(posterior.families.__getitem__, view):
             own = family.score(family.block.cells(training.encoded), None, posterior.plugin, training.left_out)
             for factor, feature in enumerate(family.block.features):
-                terms[slots[number, feature.key], number * posterior.tally.structure.averaged] += own[:, factor].T
+                terms[slots[number, feature.key], number * structure.averaged] += own[:, factor].T
     best = terms.max(axis=(1, 2), keepdims=True)
-    return np.maximum(terms - np.where(np.isfinite(best), best, 0), -_FLOOR)
-
-
-def fit_weights(terms: np.ndarray, log_prior: np.ndarray, training: Training) -> tuple[np.ndarray, float]:
-    """The weights ≥ 0 of least penalised log loss, and that loss."""
-    count, rows = len(terms), training.weights
-    flat, truth = terms.reshape(count, -1), (slice(None), training.labels, np.arange(len(rows)))
-    log_prior = log_prior.clip(-_FLOOR)[:, None]
-    # Terms differ in size by orders of magnitude, which slows the optimiser unless each is measured in its own unit.
-    units = 1 / np.sqrt(np.minimum(flat**2, 900).mean(axis=1) + 1e-2)
-
-    def loss_and_slope(scaled: np.ndarray) -> tuple[float, np.ndarray]:
-        weights = scaled * units
-        scores = (weights @ flat).reshape(terms.shape[1:]) + log_prior
-        (everything, shares), (right, right_shares) = _log_sum(scores, (0, 1)), _log_sum(scores[truth], (0,))
-        shares[truth] -= right_shares
-        gaps = weights - weights.mean()
-        loss = rows @ (everything - right) + _RIDGE * gaps @ gaps
-        return loss, (flat @ (shares * rows).ravel() + 2 * _RIDGE * gaps) * units
-
-    limits = optimize.Bounds(0, _MOST_WEIGHT / units)
-    options = {"maxiter": 500, "ftol": 1e-12, "gtol": 1e-7, "maxcor": 30}
-    found = optimize.minimize(loss_and_slope, 1 / units, jac=True, method="L-BFGS-B", bounds=limits, options=options)
-    return found.x * units, float(found.fun)
-
-
-def _log_sum(scores: np.ndarray, axes: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
-    """The log of the sum of exponentials, and each one's share of it."""
-    best = scores.max(axis=axes)
-    shares = np.exp(scores - best)
-    total = shares.sum(axis=axes)
-    return best + np.log(total), shares / total
+    terms = np.maximum(terms - np.where(np.isfinite(best), best, 0), -_FLOOR)
+    neutral = 1 if structure.averaged else 1 / len(structure.views)
+    return Problem(
+        terms, posterior.class_prior.log_probability.clip(-_FLOOR), training.labels, training.weights, neutral
+    )

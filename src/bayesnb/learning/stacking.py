@@ -3,13 +3,13 @@
 from dataclasses import replace
 
 from bayesnb.columns import Binned
-from bayesnb.data.features import Bins, Feature
+from bayesnb.data.features import Bins
 from bayesnb.data.schema import Schema
 from bayesnb.learning.tree import learn_tree
 from bayesnb.posterior.structure import Factor, Structure
 from bayesnb.posterior.training import Training
 
-_MOST_TREE_COLUMNS = 300
+_MOST_TREE_COLUMNS = 400
 _MOST_TREE_LEVELS = 100  # A pair of wider columns has more cells than most tables have rows.
 
 
@@ -22,9 +22,9 @@ def with_variants(schema: Schema) -> Schema:
 
 
 def stacked_structure(schema: Schema, training: Training) -> Structure:
-    """The three views. The first is plain naive Bayes."""
+    """The three views, the plain one first. In the tree, each measurement is there both binned and as a leaf."""
     plain = tuple(Factor(feature.key) for feature in schema.features if not feature.variant)
     binned = tuple(Factor(feature.key) for feature in schema.features if feature.variant)
-    candidates: list[Feature] = [own for own in schema.stores["codes"] if 1 < own.width <= _MOST_TREE_LEVELS]
-    parents = learn_tree(schema, training, candidates) if len(candidates) <= _MOST_TREE_COLUMNS else {}
+    linked = [own for own in schema.stores["codes"] if 1 < own.width <= _MOST_TREE_LEVELS] + schema.stores["numbers"]
+    parents = learn_tree(schema, training, linked) if len(linked) <= _MOST_TREE_COLUMNS else {}
     return Structure(tuple(filter(None, (plain, binned, tuple(Factor(*link) for link in parents.items())))))

@@ -29,7 +29,10 @@ def learn_tree(schema: Schema, training: Training, features: list[Feature]) -> d
     # Rounded, so that equal information ties however the rows were ordered. SciPy reads a weight of 0 as no edge.
     information = information.round(10)[:, : len(discrete)]
     tree = csgraph.minimum_spanning_tree(np.triu(1 + information.max() - information[: len(discrete)], 1))
-    parents = [*csgraph.breadth_first_order(tree, 0, directed=False)[1], *information[len(discrete) :].argmax(axis=1)]
+    # A measurement's own bins would tell everything about it.
+    others = np.array([[child.name != parent.name for parent in discrete] for child in both])
+    closest = np.where(others.any(axis=1), np.where(others, information, -np.inf).argmax(axis=1), -1)
+    parents = [*csgraph.breadth_first_order(tree, 0, directed=False)[1], *closest[len(discrete) :]]
     return {child.key: discrete[parent].key for child, parent in zip(both, parents, strict=True) if parent >= 0}
 
 

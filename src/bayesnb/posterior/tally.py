@@ -94,9 +94,9 @@ class Tally:
             )
         return replace(self.reshaped(self.schema, classes), closed=True)
 
-    def reshaped(self, schema: Schema, classes: tuple[Any, ...]) -> "Tally":
-        """The same statistics, laid out for other levels and classes."""
-        target = replace(self, schema=schema, classes=classes)
+    def reshaped(self, schema: Schema, classes: tuple[Any, ...], structure: Structure | None = None) -> "Tally":
+        """The same statistics, laid out for other levels and classes, or for the same factors in another order."""
+        target = replace(self, schema=schema, classes=classes, structure=structure or self.structure)
         rows = matching(self.classes, {label: position for position, label in enumerate(classes)})
         class_counts = np.zeros(len(classes))
         class_counts[rows[rows >= 0]] = self.class_counts[rows >= 0]
@@ -125,7 +125,9 @@ class Tally:
                     f"The label {show_all(strays)} is not among the declared {show_all(tally.classes)}."
                 )
         left = self.reshaped(schema, classes)
-        return replace(left, closed=True) if other.closed > left.closed else left, other.reshaped(schema, classes)
+        return replace(left, closed=True) if other.closed > left.closed else left, other.reshaped(
+            schema, classes, self.structure
+        )
 
     def _pruned(self, lasting: tuple[Any, ...]) -> "Tally":
         counted = zip(self.classes, self.class_counts, strict=True)
