@@ -1,6 +1,6 @@
 """Accuracy, log loss and interval coverage on a folder of tables, beside scikit-learn.
 
-    python benchmarks/quality.py FOLDER [--no-peers]
+    python -m benchmarks.quality FOLDER [--no-peers]
 
 Each table is a UTF-8 CSV, gzipped or not, whose class is the column `label`. A column named `text` is raw text.
 """

@@ -8,6 +8,7 @@ TABLE_CELLS = 100_000_000
 TREE_COLUMNS = 2_000
 AVERAGED_TABLES = 250_000
 DRAWS = 1_000_000
+DRAWS_TIMES_CLASSES = 25_000_000
 RESULT_NUMBERS = 250_000_000
 MODEL_FILE_BYTES = 3 * 2**30
 MODEL_DESCRIPTION_BYTES = 2**28
@@ -20,3 +21,8 @@ def refuse_above(limit: int, amount: int, what: str, advice: str) -> None:
     """Raise a `LimitError` if `amount` is past `limit`."""
     if amount > limit:
         raise LimitError(f"{what} would be {amount:,}, and the limit is {limit:,}. {advice}")
+
+
+def refuse_many_draws(draws: int, classes: int) -> None:
+    """Raise a `LimitError` if even one row's draws would be too many."""
+    refuse_above(DRAWS_TIMES_CLASSES, draws * classes, "Draws times classes", "Use fewer draws.")

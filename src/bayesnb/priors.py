@@ -185,7 +185,8 @@ def in_order(given: Any, keys: tuple[Any, ...], owner: str, noun: str) -> list[A
         return list(given)
     if lacking := [key for key in keys if key not in given]:
         raise InvalidValueError(
-            f"{owner} has nothing for the {noun} {show_all(lacking)}; it names {show_all(given)}. Give each {noun} a value."
+            f"{owner} has nothing for the {noun} {show_all(lacking)}; it names {show_all(given)}. "
+            f"Give each {noun} a value."
         )
     return [given[key] for key in keys]
 

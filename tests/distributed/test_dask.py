@@ -19,9 +19,11 @@ COLUMNS = {"note": bnb.Text(), "visits": bnb.Poisson()}
 @pytest.fixture(scope="module")
 def client():
     options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
-    with LocalCluster(n_workers=2, threads_per_worker=1, processes=True, **options) as cluster:
-        with Client(cluster, set_as_default=False) as connected:
-            yield connected
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, processes=True, **options) as cluster,
+        Client(cluster, set_as_default=False) as connected,
+    ):
+        yield connected
 
 
 @pytest.fixture

@@ -1,5 +1,7 @@
 """Why each row gets its class: the joint, term by term."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from scipy import special
@@ -12,6 +14,7 @@ from bayesnb.posterior.class_prior import COLUMN
 from bayesnb.posterior.model import Posterior
 
 REST, MISSING, AVERAGING = "(rest)", "(missing)", "(averaging)"
+Part = tuple[Any, ...]  # Rows, their column, their terms' names, and the terms.
 
 
 def explain(posterior: Posterior, encoded: Encoded) -> pd.DataFrame:
@@ -37,7 +40,7 @@ def explain(posterior: Posterior, encoded: Encoded) -> pd.DataFrame:
                 totals[feature.name] += _weighted(block.weights[factor] * share, terms[:, factor])
 
     every_row = np.arange(rows)
-    parts = [(every_row, COLUMN, COLUMN, np.tile(posterior.class_prior.log_probability, (rows, 1)))]
+    parts: list[Part] = [(every_row, COLUMN, COLUMN, np.tile(posterior.class_prior.log_probability, (rows, 1)))]
     for feature in features:
         if feature.name in words:
             vectors = encoded.vectors[feature.key]
@@ -73,7 +76,7 @@ def _cell_words(schema: Schema, feature: Feature, encoded: Encoded) -> np.ndarra
     return REST if feature.store == "sparse" else MISSING
 
 
-def _frame(parts: list, classes: list) -> pd.DataFrame:
+def _frame(parts: list[Part], classes: list[Any]) -> pd.DataFrame:
     keys = [
         np.concatenate([np.broadcast_to(np.asarray(part[key], dtype=kind), len(part[0])) for part in parts])
         for key, kind in enumerate((np.int64, object, object))

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayesnb import limits
 from bayesnb.analysis.summary import cell_names
 from bayesnb.arguments import is_list, plain
 from bayesnb.errors import InvalidValueError, show, suggest
@@ -22,6 +23,7 @@ def likelihood_ratios(
     posterior: Posterior, label: Any, against: Any, prob: float, draws: int, seed: int
 ) -> pd.DataFrame:
     """P(level | label) / P(level | against), from each discrete feature's parent-free table."""
+    limits.refuse_many_draws(draws, len(posterior.classes))
     own, others = _sides(posterior.classes, label, against)
     shares, drawn_shares = _shares(posterior, others, draws, np.random.default_rng(seed))
     frames, seen = [], set()

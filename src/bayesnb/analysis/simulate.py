@@ -56,7 +56,7 @@ def _table(schema: Schema, columns: dict[tuple[str, ...], Any], rows: int) -> An
         ]
         stacked = sparse.hstack(parts, format="coo")
         return sparse.csr_array((stacked.data, (stacked.row, positions[stacked.col])), shape=(rows, len(schema.names)))
-    by_name = {}
+    by_name: dict[str, Any] = {}
     for names, own in columns.items():
         by_name |= dict(zip(names, own.toarray().T if sparse.issparse(own) else [own], strict=True))
     frame = pd.DataFrame(by_name, index=pd.RangeIndex(rows)).infer_objects()

@@ -64,7 +64,7 @@ def _first_rows(table: Table, name: str, cells: Any) -> dict[str, int]:
             first.setdefault("boolean", row)
         elif issubclass(cell_type, str):
             first.setdefault("string", row)
-        elif issubclass(cell_type, Real | Decimal) and cell_type is not np.timedelta64:
+        elif issubclass(cell_type, Real | Decimal) and not issubclass(cell_type, np.timedelta64):
             first.setdefault("number", row)
         else:
             raise InvalidTypeError(
@@ -89,7 +89,7 @@ def numbers(table: Table, names: tuple[str, ...]) -> np.ndarray:
         return bool((np.abs(matrix[rows]) > limits.MEASUREMENT).any())
 
     if any(for_slices(too_large, len(matrix), max(1, _CACHED_CELLS // max(1, len(names))))):
-        why = f". Infinity and numbers beyond {limits.MEASUREMENT:g} can't be used: rescale it, or make it a missing cell."
+        why = f". Infinity and numbers beyond {limits.MEASUREMENT:g} can't be used: rescale it, or leave it missing."
         refuse_where(table, names, matrix, np.abs(matrix) > limits.MEASUREMENT, why)
     return matrix
 
@@ -112,7 +112,7 @@ def refuse_where(table: Table, names: tuple[str, ...], matrix: np.ndarray, bad: 
 
 
 def sparse_numbers(table: Table, names: tuple[str, ...]) -> sparse.csr_array:
-    """Columns as a sparse matrix with one stored entry a cell. It may share memory with the user's: don't write to it."""
+    """Columns as a sparse matrix with one stored entry a cell. It may be the user's own: don't write to it."""
     matrix = table.block(names) if table.form == "sparse" else sparse.csr_array(numbers(table, names))
     if not matrix.has_canonical_format:
         matrix = matrix.astype(np.float64)

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from bayesnb import limits
 from bayesnb.columns import Column, Multinomial
 from bayesnb.data.features import ONE_CELL, Feature, Undecided
 from bayesnb.data.schema import Schema
@@ -75,7 +74,6 @@ def _checked(column: Any, owner: str) -> Any:
 
 def _bind(table: Table, names: tuple[str, ...], column: Column) -> list[Feature]:
     if column.reads == "vector" or (column.reads == "flags" and table.form == "sparse"):
-        limits.refuse_above(limits.LEVELS, len(names), "The number of columns in one vector", "Keep fewer words.")
         reader, name = (Counts, "counts") if column.reads == "vector" else (Presences, "presence")
         return [reader(name, names, column, levels=names)]
     reader_of_one = Words if column.reads == "text" else ONE_CELL[column.reads]

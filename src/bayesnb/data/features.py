@@ -77,7 +77,8 @@ class Feature:
         if other.store != "nothing" and self.settings != other.settings:
             raise InvalidValueError(
                 f"Column {self.name!r} is read differently by the two models: {show(self.resolved)} and "
-                f"{show(other.resolved)}. Cuts and idf are learned from the first rows: give the cuts, or use partial_fit."
+                f"{show(other.resolved)}. Declare it alike in both. Cuts and idf are learned from the first rows, so "
+                "for those, give the cuts or use partial_fit."
             )
         return self
 

@@ -60,7 +60,7 @@ def sorted_classes(labels: Any) -> tuple[Any, ...]:
     texts = [label for label in classes if isinstance(label, str)]
     if 0 < len(texts) < len(classes):
         raise InvalidTypeError(
-            f"The labels mix text, such as {show(min(texts))}, with numbers, such as {show(min(classes - set(texts)))}. "
+            f"The labels mix text ({show(min(texts))}) with numbers ({show(min(classes - set(texts)))}). "
             "Convert them all to one type."
         )
     return tuple(sorted(classes))

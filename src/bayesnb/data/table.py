@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from bayesnb import limits
 from bayesnb.errors import InvalidTypeError, InvalidValueError, show, show_all, suggest
 
 Form = Literal["frame", "array", "sparse"]
@@ -200,4 +201,5 @@ def _from_matrix(matrix: Any) -> Table:
             f"X must have rows and columns, but its shape is {matrix.shape}. "
             "Reshape your data: [row] or X.reshape(1, -1) for one row, X.reshape(-1, 1) for one column."
         )
+    limits.refuse_above(limits.LEVELS, matrix.shape[1], "The number of columns", "Keep fewer words or features.")
     return Table(matrix, numbered_names(matrix.shape[1]))

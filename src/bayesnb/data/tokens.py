@@ -65,7 +65,7 @@ def _count(table: Table, name: str, tokenizer: Callable[[str], Iterable[str]]) -
     present = ~pd.isna(documents)
     numbering: dict[str, int] = defaultdict(count().__next__)
     found = [np.empty(0, dtype=np.int32)] * len(documents)
-    for row in np.flatnonzero(present):
+    for row in np.flatnonzero(present).tolist():
         if not isinstance(documents[row], str):
             why = ", but is read as text. Convert that cell to a string, or make it a missing one."
             refuse_cell(table, name, row, documents[row], why, InvalidTypeError)

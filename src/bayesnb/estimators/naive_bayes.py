@@ -96,7 +96,8 @@ class NaiveBayes(Classifier):
         -------
         NaiveBayes
         """
-        model = cls(**params | {"columns": revising.declarations_for_counts(counts, params.get("columns"))})
+        params["columns"] = revising.declarations_for_counts(counts, params.get("columns"))
+        model = cls(**params)
         recipe = model._recipe(Schema((), True, "frame", ()))
         model._state = recipe, revising.from_counts(recipe, class_counts, counts).checked()
         return model

@@ -122,9 +122,7 @@ class _Discrete(Classifier):
                 f"alpha must be a number, or an array with one for each of the {len(shape.names)} features."
             )
         if not self.force_alpha and np.min(alpha) < _LEAST_ALPHA:
-            warn(
-                f"alpha too small will result in numeric errors, so it is raised to {_LEAST_ALPHA}. Use force_alpha=True to keep it."
-            )
+            warn(f"alpha too small will result in numeric errors, so it is set to {_LEAST_ALPHA}. See force_alpha.")
             alpha = concentration(np.maximum(alpha, _LEAST_ALPHA))
         class_prior = self.class_prior if self.class_prior is not None or self.fit_prior else "uniform"
         if arguments.is_list(class_prior) and (total := np.sum(concentration(list(class_prior), "class_prior"))):
@@ -268,10 +266,9 @@ class CategoricalNB(_Discrete):
         return tags
 
     def _columns(self, shape: Table | Schema, alphas: tuple[float, ...] | None) -> Any:
-        count, given = len(shape.names), 1 if self.min_categories is None else self.min_categories
-        least = [
-            arguments.whole("min_categories", own) for own in (given if arguments.is_list(given) else [given] * count)
-        ]
+        count, given = len(shape.names), self.min_categories
+        listed = given if arguments.is_list(given) else [1 if given is None else given] * count
+        least = [arguments.whole("min_categories", own) for own in listed]
         if len(least) != count:
             raise InvalidValueError(
                 f"min_categories must be a number, or an array with one for each of the {count} features."

@@ -77,7 +77,7 @@ class Family(ABC):
     @classmethod
     @abstractmethod
     def tally(cls, block: Block, cells: Any, labels: np.ndarray, weights: np.ndarray, classes: int) -> Any:
-        """The statistics of some rows. Weights of shape (rows, copies) give tables of shape (copies, classes, cells)."""
+        """The statistics of some rows. Weights of shape (rows, copies) give tables (copies, classes, cells)."""
 
     @classmethod
     @abstractmethod

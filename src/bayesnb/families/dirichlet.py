@@ -1,7 +1,7 @@
 """Dirichlet priors on levels or words: what the categorical, multinomial and presence families share."""
 
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
@@ -83,8 +83,8 @@ def by_level(given: Any, feature: Feature, levels: tuple[Any, ...]) -> Any:
 class DirichletFamily(Family):
     """A family whose parameters are the probabilities of levels."""
 
-    Statistics: Any = Counts
-    Declared: Any = Declared
+    Statistics: ClassVar[Any] = Counts
+    Declared: ClassVar[Any] = Declared
     reported = slice(None)  # The cells of a belief that stand for the block's cells.
 
     @classmethod

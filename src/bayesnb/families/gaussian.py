@@ -175,9 +175,9 @@ class Gaussian(Measurement):
         if undefined.any():
             label, place = np.argwhere(undefined)[0]
             raise InvalidValueError(
-                f"The variance of {self.block.place_name(place)} is zero or undefined in class {show(self.classes[label])}"
-                f", which has {self.statistics.count[label, place]:g} sample(s) of it: 'reference' and 'mle' need two "
-                "different values in every class. Use gaussian_prior='auto'."
+                f"The variance of {self.block.place_name(place)} is zero or undefined in class "
+                f"{show(self.classes[label])}, which has {self.statistics.count[label, place]:g} sample(s) of it. "
+                "'reference' and 'mle' need two different values in every class: use gaussian_prior='auto'."
             )
         return belief
 

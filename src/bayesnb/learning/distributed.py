@@ -25,7 +25,7 @@ _BRANCHES = 8
 
 
 def learn_lazily(recipe: Recipe, X: Any, y: Any, sample_weight: Any) -> Posterior:
-    """Fit afresh. Settings that are learned from rows come from a sample across all partitions, gathered on a worker."""
+    """Fit afresh. Settings that are learned from rows come from a sample of all partitions, gathered on a worker."""
     columns = as_table(partitions.without_rows(X))
     if needs_rows_for_settings(recipe, columns):
         rows = partitions.lengths(X)

@@ -72,6 +72,7 @@ def warn_of_identifiers(schema: Schema, table: Table) -> None:
             present = int((cells.distinct(table, feature.name).codes >= 0).sum())
             if feature.width > _IDENTIFIER_SHARE * present:
                 warn(
-                    f"Column {feature.name!r} has {feature.width:,} different values in {present:,} rows, so as categories "
-                    f'it can teach nothing. For an identifier, use columns={{{feature.name!r}: "drop"}}; for free text, Text().'
+                    f"Column {feature.name!r} has {feature.width:,} different values in {present:,} rows, so as "
+                    'categories it can teach nothing. In columns, declare an identifier as "drop", and free text '
+                    "as Text()."
                 )

@@ -28,7 +28,7 @@ class Recipe:
             choice("dependence", self.dependence, ("tan", "aode"))
         elif not isinstance(self.dependence, Mapping | SuperParent | None):
             raise InvalidTypeError(
-                f"dependence must be {{child: parent}}, SuperParent(name), 'tan' or 'aode', not {show(self.dependence)}."
+                f"dependence is {{child: parent}}, SuperParent(name), 'tan' or 'aode', not {show(self.dependence)}."
             )
         copies = {
             name: dict(own) for name in ("columns", "dependence") if isinstance(own := getattr(self, name), Mapping)

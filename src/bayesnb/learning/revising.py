@@ -45,6 +45,8 @@ def under_new_priors(posterior: Posterior, old: Recipe, new: Recipe) -> Posterio
             raise InvalidValueError("New priors can't drop, add or regroup columns. Call fit again.")
         features = tuple(_redeclared(feature, declared.get(feature.key)) for feature in tally.schema.features)
         tally = tally.reshaped(replace(tally.schema, features=features).observe(nothing, np.empty(0)), tally.classes)
+    if new.columns != old.columns or "class_prior" in changed:
+        tally = tally.pruned(revised.named_classes)  # What only the old priors named.
     return Posterior(tally, revised)
 
 
@@ -70,7 +72,7 @@ def _redeclared(feature: Feature, new: Feature | None) -> Feature:
     kept = {name: getattr(column, name, None) for name in feature.column.prior_fields}
     if type(column) is not type(feature.column) or replace(feature.column, **kept) != column:
         raise InvalidValueError(
-            f"Column {feature.name!r} was fitted as {feature.column!r}, and only its prior can change without the rows. "
+            f"Column {feature.name!r} was fitted as {feature.column!r}, and without the rows only its prior changes. "
             f"For {column!r}, call fit again."
         )
     return replace(feature, column=replace(feature.column, **kept), declared=new.declared)

@@ -1,7 +1,7 @@
 """Draws of P(class | row, θ), conditioned on the row.
 
 In a generative model a new row is itself evidence about θ, so drawing θ from the posterior of the training rows alone
-is wrong. Instead: draw the row's class from the prediction, and θ from the posterior updated with the row in that class.
+is wrong. Instead: draw the row's class from the prediction, and θ from the posterior updated with the row in it.
 """
 
 from collections.abc import Callable
@@ -67,6 +67,7 @@ class Sampler:
     """Draws class probabilities for chunks of rows, all from the same noise."""
 
     def __init__(self, posterior: Posterior, draws: int, seed: int, training: Training | None = None) -> None:
+        limits.refuse_many_draws(draws, len(posterior.classes))
         rng = np.random.default_rng(seed)
         self.posterior = posterior if training is None else Resampled.of(posterior, training, draws, rng)
         self.draws, self.copies = draws, len(self.posterior.class_prior.counts)
@@ -79,7 +80,6 @@ class Sampler:
     def map(self, encoded: Encoded, summarise: Callable[[np.ndarray, slice], Result]) -> list[Result]:
         """Apply `summarise` to each chunk's draws, of shape (rows, classes, draws), which it may overwrite."""
         per_row = len(self.posterior.classes) * self.uniforms.size
-        limits.refuse_above(limits.RESULT_NUMBERS // 10, per_row, "Draws times classes", "Use fewer draws.")
         size = max(rows for rows in (1, 16, 256, 4096) if rows == 1 or rows * per_row <= _CHUNK_NUMBERS * 2)
         _ = self.posterior.families
         return for_slices(lambda rows: summarise(self._probabilities(encoded.take(rows)), rows), encoded.rows, size)

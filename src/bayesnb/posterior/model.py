@@ -76,7 +76,7 @@ class Posterior:
         ]
 
     def checked(self, *, complete: bool = True) -> "Posterior":
-        """This posterior, if its priors suit its columns and classes. A stream need not be `complete` enough to predict."""
+        """This posterior, if its priors suit its columns and classes. A stream need not be `complete` yet."""
         _ = self.class_prior.alpha
         for family in self.families.values():
             if complete:

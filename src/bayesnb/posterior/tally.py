@@ -82,7 +82,7 @@ class Tally:
                     f"The forgotten rows held nearly all the spread of {block.place_name(place)}, so what is left is "
                     "mostly rounding error. Refit the model on the rows that remain."
                 )
-        return whole._holding(elementwise(minus, whole.class_counts, part.class_counts), statistics)._pruned(lasting)
+        return whole._holding(elementwise(minus, whole.class_counts, part.class_counts), statistics).pruned(lasting)
 
     def closed_to(self, classes: tuple[Any, ...] | None) -> "Tally":
         """This tally with its classes declared, if any are."""
@@ -90,7 +90,7 @@ class Tally:
             return self
         if self.closed or not set(self.classes) <= set(classes):
             raise InvalidValueError(
-                f"classes is {show_all(classes)}, but the model already has {show_all(self.classes)}. Pass those, or none."
+                f"classes is {show_all(classes)}, but the model has {show_all(self.classes)}. Pass those, or none."
             )
         return replace(self.reshaped(self.schema, classes), closed=True)
 
@@ -129,7 +129,8 @@ class Tally:
             schema, classes, self.structure
         )
 
-    def _pruned(self, lasting: tuple[Any, ...]) -> "Tally":
+    def pruned(self, lasting: tuple[Any, ...]) -> "Tally":
+        """This tally without the empty levels and classes that nothing declares. The `lasting` classes stay."""
         counted = zip(self.classes, self.class_counts, strict=True)
         classes = tuple(label for label, count in counted if count > 0 or self.closed or label in lasting)
         if not classes:

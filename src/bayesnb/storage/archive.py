@@ -82,8 +82,8 @@ def read(path: str | os.PathLike[str], tokenizer: Any = None) -> Saved:
         require(description["format"] == "bayesnb" and type(description["version"]) is int, "it is of another format")
         if description["version"] > VERSION:
             raise UnusableFileError(
-                f"{path} was saved by a newer bayesnb, in format version {description['version']}; this one reads up to "
-                f"version {VERSION}. Upgrade bayesnb."
+                f"{path} was saved by a newer bayesnb, in format version {description['version']}; this one reads "
+                f"up to version {VERSION}. Upgrade bayesnb."
             )
         require(description["version"] >= 1, "its format version is unknown")
         tokenizers = [_tokenizer_for(columns, tokenizer) for columns in description["tokenizers"]]

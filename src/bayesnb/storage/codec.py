@@ -12,8 +12,8 @@ from bayesnb.errors import InvalidTypeError, show
 from bayesnb.priors import ByClass, NormalInverseGamma, Prevalence, Priors, VarianceFloor
 
 
-def _with_subclasses(kind: type) -> list[type]:
-    own = [sub for sub in kind.__subclasses__() if sub.__module__.startswith("bayesnb.")]
+def _with_subclasses(kind: type[Any]) -> list[type]:
+    own: list[type] = [sub for sub in kind.__subclasses__() if sub.__module__.startswith("bayesnb.")]
     return [kind, *(descendant for sub in own for descendant in _with_subclasses(sub))]
 
 

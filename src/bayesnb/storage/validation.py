@@ -1,4 +1,4 @@
-"""What must hold of a model that comes from a file. Kernels trust their indices, so nothing unchecked may reach them."""
+"""What must hold of a model that comes from a file. Kernels trust their indices, so it is all checked."""
 
 from typing import Any
 
