@@ -1,5 +1,7 @@
 """Draws as groups of labelled arrays, in the container that the installed ArviZ takes."""
 
+from functools import cache, wraps
+from importlib import import_module
 from importlib.metadata import version
 from typing import Any
 
@@ -31,8 +33,24 @@ def of_parameters(model: Generative, tables: dict[str, np.ndarray]) -> xr.Datase
 def for_arviz(groups: dict[str, xr.Dataset]) -> Any:
     """A DataTree for ArviZ 1, and an InferenceData for ArviZ 0."""
     tree = xr.DataTree.from_dict(groups)
-    if not version("arviz").startswith("0."):
-        return tree
-    import arviz
+    if version("arviz").startswith("0."):
+        return import_module("arviz").from_datatree(tree)
+    _let_summary_take_label()
+    return tree
 
-    return arviz.from_datatree(tree)
+
+@cache
+def _let_summary_take_label() -> None:
+    """ArviZ 1's `summary` stacks variables along a new dimension, "label", and fails if the data have one already.
+
+    This moves the data's own out of the way. It changes only calls that would have raised an error.
+    """
+    reorg: Any = import_module("arviz_base.reorg")
+    stack = reorg.dataset_to_dataarray
+
+    @wraps(stack)
+    def without_clash(ds: Any, *arguments: Any, **options: Any) -> Any:
+        clashes = options.get("new_dim") == "label" and "label" in ds.dims
+        return stack(ds.rename(label="label_") if clashes else ds, *arguments, **options)
+
+    reorg.dataset_to_dataarray = without_clash

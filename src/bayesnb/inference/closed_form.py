@@ -1,0 +1,77 @@
+"""The closed form's side of the MCMC check: what each number is called, and its quantiles."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from bayesnb.data.schema import Encoded
+from bayesnb.inference.compare import SHARES
+from bayesnb.inference.generative import PREVALENCE, Generative
+from bayesnb.posterior.class_prior import COLUMN
+from bayesnb.posterior.draws import Sampler
+from bayesnb.posterior.model import Posterior
+from bayesnb.posterior.regrow import moved
+from bayesnb.posterior.structure import Factor, Structure
+
+QUERY_DRAWS = 20_000
+_NAMES = ["variable", "column", "parameter", "label", "level", "given"]
+
+
+class Exact(NamedTuple):
+    """One variable, flattened: the names of its entries, and quantiles of shape (shares, entries)."""
+
+    names: pd.DataFrame
+    quantiles: np.ndarray
+
+
+def of_parameters(model: Generative) -> Iterator[tuple[str, Exact]]:
+    """Each variable of the model."""
+    classes = model.posterior.classes
+    if model.prevalence is not None:
+        marginal = model.posterior.class_prior.marginal()
+        names = [(f"{PREVALENCE}[{label}]", COLUMN, PREVALENCE, label, None, None) for label in classes]
+        yield PREVALENCE, Exact(_frame(names), np.array([marginal.quantile(share).ravel() for share in SHARES]))
+    for term in model.terms:
+        places = list(itertools.product(*term.axes.values()))
+        shown = [", ".join(map(str, own)) for own in itertools.product(*map(model.coordinates.get, term.axes))]
+        levels = [place[-1] if term.feature.levels else None for place in places]
+        givens = [term.parent and f"{term.parent.name} = {place[1]}" for place in places]
+        for parameter, marginal in term.family.marginals(term.family.posterior).items():
+            variable = term.variables[parameter]
+            names = [
+                (f"{variable}[{text}]", term.feature.name, parameter, place[0], level, given)
+                for text, place, level, given in zip(shown, places, levels, givens, strict=True)
+            ]
+            quantiles = np.array([term.shaped(marginal.quantile(share)).ravel() for share in SHARES])
+            yield variable, Exact(_frame(names), quantiles)
+
+
+def of_query(model: Generative, query: Encoded, row: int, seed: int) -> tuple[Exact, np.ndarray]:
+    """One row's class probabilities: the quantiles behind `predict_interval`, and the mean that is `predict_proba`."""
+    encoded = query.take(slice(row, row + 1))
+    posterior = _as_the_program_reads(model, encoded)
+    sampler = Sampler(posterior, QUERY_DRAWS, seed)
+    (quantiles,) = sampler.map(encoded, lambda draws, _: np.quantile(draws[0], SHARES, axis=-1, method="nearest"))
+    names = [(f"proba[{row}, {label}]", "(query)", "proba", label, row, None) for label in posterior.classes]
+    return Exact(_frame(names), quantiles), posterior.normalised(posterior.joint(encoded))[0]
+
+
+def _as_the_program_reads(model: Generative, encoded: Encoded) -> Posterior:
+    """The uncalibrated posterior of the picked columns, less any child whose parent this one row lacks."""
+    terms = [term for term in model.terms if term.observed(encoded).present[0]]
+    factors = tuple(Factor(term.feature.key, term.parent and term.parent.key) for term in terms)
+    whole, classes = model.posterior.tally, len(model.posterior.classes)
+    part = replace(whole, structure=Structure((factors,)))
+    statistics = {
+        key: moved(whole.statistics[key], whole.plan.blocks[key], block, np.arange(classes), classes)
+        for key, block in part.plan.blocks.items()
+    }
+    return Posterior(replace(part, statistics=statistics), replace(model.posterior.priors, predictive="posterior"))
+
+
+def _frame(names: list[Any]) -> pd.DataFrame:
+    return pd.DataFrame(names, columns=_NAMES, dtype=object)

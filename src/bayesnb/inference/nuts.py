@@ -1,0 +1,145 @@
+"""NUTS on the NumPyro program: in float64, in coordinates without units, and compiled once for all its runs."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+from jax import Array
+from jax.flatten_util import ravel_pytree
+from numpyro import handlers
+from numpyro.distributions import biject_to
+from numpyro.infer.hmc import hmc
+from numpyro.infer.util import potential_energy
+from tqdm import tqdm
+
+from bayesnb.data.schema import Encoded
+from bayesnb.inference import program
+from bayesnb.inference.counterparts.base import Parameters, Rescale
+from bayesnb.inference.generative import Generative, Term
+from bayesnb.posterior.training import Training
+from bayesnb.threads import for_slices
+
+WARMUP = 500
+_STRIDE = 50  # The steps between two looks at the progress bar and the keyboard.
+
+
+class Settings(NamedTuple):
+    """How long to sample."""
+
+    draws: int
+    chains: int
+    seed: int
+    progress: bool
+
+
+class Run(NamedTuple):
+    """Draws whose first two axes are chain and draw."""
+
+    values: Parameters
+    diverging: Any
+
+
+class Target:
+    """The program's density over one flat vector. Query rows count as much as their weights say."""
+
+    def __init__(self, model: Generative, rows: Training, query: Encoded) -> None:
+        self.model, self.rows, self.query = model, rows, query
+        self.rescalings = {term: _rescaling(term, rows) for term in model.terms}
+        self.shapes: dict[str, tuple[int, ...]] = {}
+        self.supports: Parameters = {}
+        jax.eval_shape(self._look_at_sites)
+        origin, self.unravel = ravel_pytree({name: np.zeros(shape) for name, shape in self.shapes.items()})
+        self.size = len(origin)
+
+    def _look_at_sites(self) -> None:
+        for name, site in handlers.trace(handlers.seed(program.sample_priors, 0)).get_trace(self.model).items():
+            self.supports[name] = site["fn"].support
+            self.shapes[name] = biject_to(site["fn"].support).inverse_shape(site["fn"].shape())
+
+    def _program(self, query_weights: Array) -> None:
+        values = program.sample_priors(self.model)
+        program.observe(self.model, values, self.rows)
+        if self.query.rows:
+            program.observe_unlabelled(self.model, values, self.query, query_weights)
+
+    def _unconstrained(self, position: Array) -> tuple[Parameters, Any]:
+        values, log_jacobian = self.unravel(position), 0.0
+        for term, rescale in self.rescalings.items():
+            moved, own = rescale(program.parameters_of(term, values))
+            values |= {variable: moved[name] for name, variable in term.variables.items()}
+            log_jacobian += own
+        return values, log_jacobian
+
+    def potential(self, query_weights: Array, position: Array) -> Array:
+        """The negative log density."""
+        values, log_jacobian = self._unconstrained(position)
+        return potential_energy(self._program, (query_weights,), {}, values) - log_jacobian
+
+    def values(self, query_weights: Array, position: Array) -> Parameters:
+        """The variables in their own units, and as `proba` the class probabilities of the query row in use."""
+        values = {name: biject_to(self.supports[name])(own) for name, own in self._unconstrained(position)[0].items()}
+        if not self.query.rows:
+            return values
+        sites = handlers.trace(handlers.substitute(self._program, values)).get_trace(query_weights)
+        return values | {"proba": sites["proba"]["value"][query_weights.argmax()]}
+
+
+def runs(model: Generative, rows: Training, query: Encoded, settings: Settings) -> Iterator[Run]:
+    """A run on the labelled rows, and then one for each query row: it is evidence about θ, so it must be alone."""
+    with jax.enable_x64(True):
+        sampler = _Sampler(Target(model, rows, query))
+    rng, strides = np.random.default_rng(settings.seed), -(-(WARMUP + settings.draws) // _STRIDE)
+    total = (1 + query.rows) * strides * _STRIDE
+    with tqdm(desc="NUTS", total=total, unit="step", leave=False, disable=not settings.progress) as bar:
+        for weights in (np.zeros(query.rows), *np.eye(query.rows)):
+            states, parts = [sampler.start(weights, rng) for _ in range(settings.chains)], []
+            for _ in range(strides):
+                states, part = sampler.advance(states, weights)
+                parts.append(part)
+                bar.update(_STRIDE)
+            kept = parts[WARMUP // _STRIDE :]
+            yield jax.tree.map(lambda *own: np.concatenate(own, axis=1)[:, : settings.draws], *kept)
+
+
+class _Sampler:
+    """NumPyro's NUTS kernel, with the chains on threads. Its `MCMC` would compile again for each query row."""
+
+    def __init__(self, target: Target) -> None:
+        begin, step = hmc(potential_fn_gen=lambda weights: lambda at: target.potential(weights, at), algo="NUTS")
+
+        def start(weights: Array, position: Array, seed: Array) -> Any:
+            # Regularising would put a floor under the step's scale, far above what a million rows leave.
+            key = jax.random.key(seed)
+            return begin(position, WARMUP, model_args=(weights,), rng_key=key, regularize_mass_matrix=False)
+
+        def stride(state: Any, weights: Array) -> tuple[Any, Run]:
+            def one(state: Any, _: None) -> tuple[Any, Run]:
+                state = step(state, model_args=(weights,))
+                return state, Run(target.values(weights, state.z), state.diverging)
+
+            return jax.lax.scan(one, state, length=_STRIDE)
+
+        # Tracing happens here and not on the threads, since NumPyro's handlers are shared between them.
+        example = np.zeros(target.query.rows), np.zeros(target.size), 0
+        self.size, self._start = target.size, jax.jit(start).lower(*example).compile()
+        self._stride = jax.jit(stride).lower(self._start(*example), example[0]).compile()
+
+    def start(self, weights: np.ndarray, rng: np.random.Generator) -> Any:
+        with jax.enable_x64(True):
+            return self._start(weights, rng.uniform(-1, 1, self.size), int(rng.integers(2**31)))
+
+    def advance(self, states: list[Any], weights: np.ndarray) -> tuple[list[Any], Run]:
+        def of_chain(chain: slice) -> tuple[Any, Run]:
+            with jax.enable_x64(True):
+                state, part = self._stride(states[chain.start], weights)
+                return state, jax.tree.map(np.asarray, part)
+
+        moved, parts = zip(*for_slices(of_chain, len(states), 1), strict=True)
+        return list(moved), jax.tree.map(lambda *own: np.stack(own), *parts)
+
+
+def _rescaling(term: Term, rows: Training) -> Rescale:
+    cells, present, slots = term.observed(rows.encoded)
+    groups = tuple(index[present] for index in (rows.labels, *slots))
+    return term.counterpart.rescaling(term.prior, groups, cells[present] if isinstance(cells, np.ndarray) else cells)
