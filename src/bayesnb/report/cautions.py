@@ -26,15 +26,16 @@ def find_cautions(study: Study, influence: dict[str, Influence]) -> dict[str, An
         if isinstance(study.model.families_[name], Categorical)
         and values[name] >= max(_MANY_LEVELS, present[name] / _ROWS_PER_LEVEL)
     }
-    telling = table.columns[table.columns.isin(used[:_MOST_COMPARED])]
-    repeats = repeated_rows(table[used]) if used else 0
+    copies = near_copies(table.loc[:, table.columns.isin(used[:_MOST_COMPARED])])
+    # A copy would make rows that coincide by chance look too unlikely for that.
+    repeats = repeated_rows(table[used].drop(columns=[name for group in copies for name in group[1:]])) if used else 0
     found = {
         "giveaways": _giveaways(study, influence),
         "few_rows": rows if rows < _FEW_ROWS else 0,
         "tiny_classes": {label: count for label, count in reversed(study.class_rows.items()) if count < _TINY_CLASS},
         "never_answered": _never_answered(study),
         "repeats": repeats if repeats >= _MANY_REPEATS * rows else 0,
-        "copies": near_copies(table[telling]),
+        "copies": copies,
         "gaps": gaps[(gaps >= _MANY_GAPS) & (gaps < 1)].to_dict(),
         "scattered": scattered,
         "empty": present.index[present == 0].tolist(),

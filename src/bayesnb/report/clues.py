@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from bayesnb import Binned, Gaussian, NaiveBayes
+from bayesnb import Binned, NaiveBayes
 from bayesnb.report.quality import Estimate
 from bayesnb.report.study import PROB, Study
 
@@ -25,7 +25,8 @@ class Clue(NamedTuple):
 
 def strongest_clues(study: Study) -> dict[Any, list[Clue]]:
     """Each class's clues, ranked by the low end of their range so that a lucky rare word doesn't lead."""
-    model = _with_numbers_binned(study)
+    # A measurement has no levels, and so no likelihood ratios, until it is cut into bins.
+    model = NaiveBayes(study.model.concentration_, columns=study.binned_columns).fit(study.table, study.labels)
     families, clues = model.families_, {}
     for label in study.shown_classes:
         ratios = model.likelihood_ratios(label, prob=PROB)
@@ -44,13 +45,6 @@ def strongest_clues(study: Study) -> dict[Any, list[Clue]]:
             for own in clear.head(_PER_CLASS).itertuples()
         ]
     return clues
-
-
-def _with_numbers_binned(study: Study) -> NaiveBayes:
-    """A measurement has no levels, and so no likelihood ratios, until it is cut into bins."""
-    binned = {name: Binned() for name, family in study.model.families_.items() if isinstance(family, Gaussian)}
-    columns = (study.model.columns or {}) | binned
-    return NaiveBayes(study.model.concentration_, columns=columns).fit(study.table, study.labels)
 
 
 def _span(table: pd.DataFrame, column: str, family: Any, place: int) -> tuple[float, float] | None:

@@ -11,7 +11,7 @@ from bayesnb.report import wording
 from bayesnb.report.study import PROB, Study
 
 _PACKAGES = ("bayesnb", "jax", "numpy", "scipy", "pandas", "scikit-learn")
-_FILTERS = ("along", "chance", "counted", "factor", "measure", "percent", "shortened", "small_percent")
+_FILTERS = ("along", "between", "chance", "counted", "factor", "measure", "percent", "shortened", "small_percent")
 
 
 def render(study: Study, **findings: Any) -> str:

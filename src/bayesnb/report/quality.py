@@ -93,19 +93,22 @@ class Band(NamedTuple):
         """How much surer it was than right."""
         return self.claimed - self.observed.value
 
+    @property
+    def many_misses(self) -> bool:
+        """97% right where 99.9% was claimed is a small gap, but thirty times the mistakes."""
+        return self.gap > _SLIGHT_GAP and 1 - self.observed.value > _MISS_FACTOR * (1 - self.claimed)
+
     def is_off(self, bands: int) -> bool:
         """Whether the gap both matters and is more than luck, allowing for the number of bands looked at."""
-        # 97% right where 99.9% was claimed is a small gap, but thirty times the mistakes.
-        many_misses = self.gap > _SLIGHT_GAP and 1 - self.observed.value > _MISS_FACTOR * (1 - self.claimed)
         luck = stats.binomtest(round(self.observed.value * self.rows), self.rows, min(self.claimed, 1)).pvalue
-        return (abs(self.gap) > _GAP_THAT_MATTERS or many_misses) and luck < 2 * _LUCK / bands
+        return (abs(self.gap) > _GAP_THAT_MATTERS or self.many_misses) and luck < 2 * _LUCK / bands
 
 
 @dataclass(frozen=True)
 class Calibration:
     """Claimed against observed, and the band that shows it best."""
 
-    outcome: Literal["sound", "too sure", "too modest", "unknown"]
+    outcome: Literal["sound", "close", "too sure", "too modest", "unknown"]
     bands: list[Band]
     example: Band
 
@@ -119,9 +122,12 @@ def check_calibration(scores: Scores) -> Calibration:
         )
         for own in scores.reliability(10 if enough else 5).itertuples()
     ]
-    if off := [band for band in bands if band.is_off(len(bands))]:
-        worst = max(off, key=lambda band: abs(band.gap) * band.rows)
-        return Calibration("too sure" if worst.gap > 0 else "too modest", bands, worst)
+    off = sorted((band for band in bands if band.is_off(len(bands))), key=lambda band: -abs(band.gap) * band.rows)
+    mean_gap = sum(abs(band.gap) * band.rows for band in bands) / len(scores.truth)
+    if grave := [band for band in off if mean_gap > _GAP_THAT_MATTERS or band.many_misses]:
+        return Calibration("too sure" if grave[0].gap > 0 else "too modest", bands, grave[0])
+    if off:
+        return Calibration("close", bands, off[0])
     return Calibration("sound" if enough else "unknown", bands, max(bands, key=lambda band: band.rows))
 
 

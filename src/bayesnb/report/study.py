@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesnb import AutoNaiveBayes, NaiveBayes, Scores, Text
+from bayesnb import AutoNaiveBayes, Binned, Gaussian, NaiveBayes, Scores, Text
 from bayesnb.errors import InvalidValueError, show
 
 PROB = 0.9  # Of every range on the page.
@@ -48,6 +48,12 @@ class Study:
     def text_columns(self) -> list[str]:
         """The columns of free text."""
         return [name for name, family in self.model.families_.items() if isinstance(family, Text)]
+
+    @cached_property
+    def binned_columns(self) -> dict[str, Any]:
+        """The `columns` argument that cuts every measurement into bins."""
+        measured = (name for name, family in self.model.families_.items() if isinstance(family, Gaussian))
+        return (self.model.columns or {}) | dict.fromkeys(measured, Binned())
 
     def terms_per_row(self, rows: pd.DataFrame) -> float:
         """About how many numbers explain one of these rows."""

@@ -28,7 +28,15 @@ def measure(value: float, width: float) -> str:
     decimals = 2 - math.floor(math.log10(width)) if width > 0 else 2
     if decimals > 8 or abs(value) >= 1e12:
         return f"{value:.{min(max(decimals + math.floor(math.log10(abs(value) or width or 1)), 1), 12)}e}"
-    return f"{value:z,.{max(decimals, 0)}f}"
+    return f"{value:z{',' if abs(value) >= 10_000 else ''}.{max(decimals, 0)}f}"  # No comma in a year.
+
+
+def between(ends: tuple[float, float]) -> str:
+    """The numbers from one end to the other."""
+    low, high = ends
+    if low == high:
+        return shortened(low)
+    return " to ".join(min(shortened(end), measure(end, high - low), key=len) for end in ends)
 
 
 def factor(ratio: float) -> str:
