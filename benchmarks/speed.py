@@ -169,7 +169,7 @@ def race(races: Iterator[Race]) -> bool:
         theirs()
         own, other = seconds(ours, calls), seconds(theirs, calls)
         reached &= other / own >= (floor or 0)
-        times = (f"{value * 1000:,.3g} ms" if value < 1 else f"{value:.2f} s" for value in (first, own, other))
+        times = (f"{value * 1000:.3g} ms" if value < 1 else f"{value:.2f} s" for value in (first, own, other))
         ratios = (f"{value:.3g}×" if value else "" for value in (other / own, floor, goal))
         memory = (
             f"{peak_megabytes(work):,.0f}" if calls == 1 and floor and other < 3 else "" for work in (ours, theirs)

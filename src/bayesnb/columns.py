@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import Any, ClassVar
 
 from bayesnb import arguments, limits, priors
-from bayesnb.errors import InvalidTypeError, InvalidValueError, show
+from bayesnb.errors import InvalidTypeError, InvalidValueError, show, show_all
 from bayesnb.priors import by_class, settle
 
 __all__ = ["Bernoulli", "Binned", "Categorical", "Gaussian", "Multinomial", "Poisson", "SuperParent", "Text"]
@@ -52,6 +52,17 @@ class Categorical(Column):
     def __post_init__(self) -> None:
         levels = None if self.levels is None else arguments.distinct_values("levels", self.levels)
         settle(self, levels=levels, concentration=_concentration(self.concentration))
+        if levels and (strays := self._promised - set(levels)):
+            raise InvalidValueError(
+                f"concentration names {show_all(strays)}, which is not among the levels. Correct it."
+            )
+
+    @property
+    def _promised(self) -> set[Any]:
+        """The levels that exist without any row: those declared, and those that the prior names."""
+        prior = self.concentration
+        each = prior.priors.values() if isinstance(prior, priors.ByClass) else [prior]
+        return {*(self.levels or ()), *(level for own in each if isinstance(own, dict) for level in own)}
 
 
 @dataclass(frozen=True, repr=False)

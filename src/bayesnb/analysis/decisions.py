@@ -10,7 +10,7 @@ import pandas as pd
 from bayesnb.arguments import distinct_values
 from bayesnb.data.labels import class_array
 from bayesnb.data.schema import Encoded
-from bayesnb.data.table import computed
+from bayesnb.data.table import as_pandas, computed
 from bayesnb.errors import InvalidTypeError, InvalidValueError, show, show_all
 from bayesnb.posterior.draws import Sampler
 
@@ -69,8 +69,10 @@ def read_stakes(loss: Any, classes: tuple[Any, ...], rows: int, actions: Any = N
     """Check a loss against the classes and the rows. None is the 0-1 loss."""
     if isinstance(loss, Mapping):
         loss = pd.DataFrame({action: pd.Series(costs) for action, costs in loss.items()}).T
-    if isinstance(loss, pd.DataFrame):
-        actions, loss = loss.index if actions is None else actions, _in_class_order(loss, classes)
+    if isinstance(loss, pd.DataFrame) and actions is None:
+        actions = loss.index
+    if isinstance(loss := as_pandas(loss), pd.DataFrame):
+        loss = _in_class_order(loss, classes)
     try:
         table = 1 - np.eye(len(classes)) if loss is None else np.asarray(loss, dtype=np.float64)
     except (TypeError, ValueError) as error:

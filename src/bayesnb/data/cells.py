@@ -101,7 +101,11 @@ def _column_of_numbers(table: Table, name: str) -> np.ndarray:
     if (row := _first_rows(table, name, cells).get("string")) is not None:
         why = ", but is read as numbers. Clean that cell, or declare the column as Categorical()."
         refuse_cell(table, name, row, cells[row], why, InvalidTypeError)
-    return np.where(pd.isna(cells), np.nan, np.asarray(cells, dtype=object)).astype(np.float64)
+    values = np.where(pd.isna(cells), np.nan, np.asarray(cells, dtype=object))
+    try:
+        return values.astype(np.float64)
+    except OverflowError:  # An integer beyond any float is as good as infinite, and is refused as that.
+        return np.array([np.inf if abs(value) > limits.MEASUREMENT else float(value) for value in values])
 
 
 def refuse_where(table: Table, names: tuple[str, ...], matrix: np.ndarray, bad: np.ndarray, why: str) -> None:
@@ -152,6 +156,8 @@ def _as_level(value: Any) -> Any:
     """A level in one spelling: a gap turns a column of integers into floats, and 1.0 must still be the level 1."""
     if isinstance(value, str):
         return str.__str__(value)
+    if isinstance(value, pd.Interval):  # What pandas.cut makes.
+        return str(value)
     value = float(value) if isinstance(value, Decimal) else plain(value)
     return int(value) if isinstance(value, float) and value.is_integer() else value
 

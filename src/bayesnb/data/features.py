@@ -13,7 +13,6 @@ from bayesnb.data import cells
 from bayesnb.data.cuts import quantile_cuts
 from bayesnb.data.table import Table
 from bayesnb.errors import InvalidTypeError, InvalidValueError, show, show_all
-from bayesnb.priors import ByClass
 
 Unseen = dict[str, list[Any]]
 
@@ -74,6 +73,10 @@ class Feature:
 
     def union(self, other: "Feature") -> "Feature":
         """The feature that has seen the rows of both."""
+        if self.sources != other.sources:
+            raise InvalidValueError(
+                f"The two models make {self.name!r} of other columns, or in another order. Refit one."
+            )
         if other.store != "nothing" and self.settings != other.settings:
             raise InvalidValueError(
                 f"Column {self.name!r} is read differently by the two models: {show(self.resolved)} and "
@@ -152,13 +155,6 @@ class Levels(Growing):
         """The declaration, with the levels seen."""
         return replace(self.column, levels=self.levels or None)
 
-    @property
-    def promised(self) -> Any:
-        """The levels that exist without any row: those declared, or else those that the prior names."""
-        prior = self.column.concentration
-        priors = prior.priors.values() if isinstance(prior, ByClass) else [prior]
-        return self.column.levels or {level for own in priors if isinstance(own, dict) for level in own}
-
     def observe(self, table: Table, weights: np.ndarray) -> Feature:
         """Take in the new levels, or refuse those outside a declared list."""
         found = cells.distinct(table, self.name)
@@ -173,7 +169,7 @@ class Levels(Growing):
         if not self.declared and self.levels and (stray := self._of_another_type(found.values)) is not None:
             why = f", but held {show(self.levels[0])} before. Give it one type, or declare it as Categorical()."
             cells.refuse_cell(table, self.name, found.first_row(stray), stray, why, InvalidTypeError)
-        return self.with_levels(self.promised).with_levels(found.values)
+        return self.with_levels(self.column._promised).with_levels(found.values)
 
     def _found(self, table: Table) -> cells.Distinct:
         return cells.distinct(table, self.name)
@@ -183,7 +179,7 @@ class Levels(Growing):
 
     def keep(self, used: np.ndarray) -> Feature:
         """Drop the levels that no row uses and nothing promises."""
-        promised = set(self.promised)
+        promised = self.column._promised
         return super().keep(used | np.array([level in promised for level in self.levels], dtype=bool))
 
     def encode(self, table: Table, unseen: Unseen) -> np.ndarray:

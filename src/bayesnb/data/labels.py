@@ -101,7 +101,9 @@ def _distinct_labels(labels: Any, table: Table) -> Distinct:
             f"Input y contains NaN: the label of {table.row_name(int(codes.argmin()))} is missing. "
             "Leave out the rows without a label."
         )
-    found = Distinct(codes, [plain(value) for value in values.tolist()])
+    found = Distinct(
+        codes, [str(value) if isinstance(value, pd.Interval) else plain(value) for value in values.tolist()]
+    )
     for label in found.values:
         if not isinstance(label, str | int) and not (isinstance(label, float) and label.is_integer()):
             what = "continuous" if isinstance(label, float) else type(label).__name__

@@ -138,9 +138,7 @@ def as_table(X: Any) -> Table:
         raise InvalidTypeError(
             f"X must be a table or a list of documents, not {show(X)}. For one document, write [text]."
         )
-    native = nw.from_native(X, eager_only=True, allow_series=True, pass_through=True) if _is_foreign(X) else X
-    if isinstance(native, nw.DataFrame | nw.Series):
-        X = native.to_pandas()
+    X = as_pandas(X)
     if isinstance(X, pd.Series):
         # A lone column matches a one-column model whatever its name is.
         name = X.name if isinstance(X.name, str) and X.name else "x0"
@@ -150,8 +148,14 @@ def as_table(X: Any) -> Table:
     return _from_python(X)
 
 
-def _is_foreign(X: Any) -> bool:
-    return not isinstance(X, pd.DataFrame | pd.Series | list | tuple)
+def as_pandas(X: Any) -> Any:
+    """Another library's table or column as a pandas one, and anything else as it is."""
+    if isinstance(X, pd.DataFrame | pd.Series | list | tuple):
+        return X
+    native = nw.from_native(X, eager_only=True, allow_series=True, pass_through=True)
+    if isinstance(native, nw.DataFrame | nw.Series):
+        return native.to_pandas()
+    return nw.from_arrow(X, backend="pyarrow").to_pandas() if hasattr(X, "__arrow_c_stream__") else X
 
 
 def _from_python(X: Any) -> Table:

@@ -177,7 +177,8 @@ class Gaussian(Measurement):
             raise InvalidValueError(
                 f"The variance of {self.block.place_name(place)} is zero or undefined in class "
                 f"{show(self.classes[label])}, which has {self.statistics.count[label, place]:g} sample(s) of it. "
-                "'reference' and 'mle' need two different values in every class: use gaussian_prior='auto'."
+                "'reference' and 'mle' need two different values in every class. Use gaussian_prior='auto', or in "
+                "GaussianNB a var_smoothing above 0."
             )
         return belief
 

@@ -112,8 +112,9 @@ def from_counts(recipe: Recipe, class_counts: Any, counts: Mapping[Any, Any]) ->
     """The posterior of a table that is known only by its counts."""
     if recipe.dependence is not None or recipe.learns_from_labels:
         raise InvalidValueError("dependence, calibration and concentration='auto' need rows, not counts. Use fit.")
-    if not isinstance(class_counts, Mapping):
+    if not hasattr(class_counts, "items"):
         raise InvalidTypeError(f"class_counts must be {{label: rows}}, not {show(class_counts)}.")
+    class_counts = dict(class_counts.items())
     classes = recipe.classes or sorted_classes([*declared_classes(list(class_counts)), *recipe.priors.named_classes])
     if strays := {label for own in (class_counts, *counts.values()) for label in own} - set(classes):
         raise InvalidValueError(f"The counts name {show_all(strays)}, but the classes are {show_all(classes)}.")
