@@ -1,0 +1,181 @@
+"""A column's parameters in each class: the prior against the posterior."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from bayesnb import arguments
+from bayesnb.analysis.summary import cell_names
+from bayesnb.errors import InvalidValueError, show
+from bayesnb.estimators.state import State
+from bayesnb.families.base import Family, Marginal
+from bayesnb.plots import canvas
+from bayesnb.plots.canvas import COLOURS, MOST_ROWS, Spans, percent, position
+from bayesnb.plots.lettering import caption, short
+from bayesnb.posterior.class_prior import COLUMN, ClassPrior
+from bayesnb.posterior.model import Posterior
+
+
+class _Beliefs(NamedTuple):
+    """One parameter in each class and cell."""
+
+    parameter: str
+    levels: list[Any]
+    given: list[str | None]
+    mean: np.ndarray
+    posterior: Spans  # Around the median.
+    prior: Spans | None  # None if it is improper.
+
+
+def parameters(
+    model: Any,
+    column: str | None = None,
+    parameter: str | None = None,
+    *,
+    labels: Iterable[Any] | None = None,
+    levels: Iterable[Any] | None = None,
+    prob: float = 0.9,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw a column's parameters by class: each posterior as a dot and a line, over a band for its prior.
+
+    The dot is the mean, or the median if a mean doesn't exist. An improper prior has no band.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted model.
+    column : str, optional
+        A column as `summary` names it. By default the prevalence of the classes is drawn.
+    parameter : str, optional
+        As `summary` names it, such as "variance". By default the column's first.
+    labels : list, optional
+        The classes to show. By default all, or the largest if they don't fit.
+    levels : list, optional
+        The levels or words to show. By default all, or those in which the classes differ most if they don't fit.
+    prob : float, default 0.9
+        The share of each distribution that its line or band holds.
+    ax : Axes, optional
+        Where to draw. By default in a new figure.
+
+    Returns
+    -------
+    Axes
+    """
+    canvas.expect(model, State, "parameters(model, column)")
+    posterior, prob = model._posterior, arguments.mass(prob)
+    of_classes = column is None or column == COLUMN
+    if of_classes:
+        position(parameter or "prevalence", ["prevalence"], "parameter")
+        beliefs = _prevalence(posterior.class_prior, prob)
+    else:
+        beliefs = _of_factors(_factors(posterior, column), parameter, prob)
+    one_cell = len(beliefs.levels) == 1
+    classes = _chosen_classes(posterior, labels, MOST_ROWS if one_cell else len(COLOURS))
+    cells = _chosen_cells(beliefs, classes, levels)
+    class_names = [short(posterior.classes[own]) for own in classes]
+    index = (classes[None], 0) if one_cell else np.ix_(classes, cells)
+    rows = class_names if one_cell else [_cell_name(beliefs.levels[own], beliefs.given[own]) for own in cells]
+    series = ["posterior"] if one_cell else class_names
+
+    spans, mean = beliefs.posterior.take(index), beliefs.mean[index]
+    centre = "mean" if np.isfinite(mean).all() else "median"
+    spans = spans._replace(point=mean) if centre == "mean" else spans
+    prior = beliefs.prior and beliefs.prior.take(index)
+    ax = canvas.row_axes(ax, rows, len(series), [*series, "prior"])
+    _fit_scale(ax, spans, prior, is_share=beliefs.parameter in ("probability", "prevalence"))
+    legend: list = list(zip(canvas.forest(ax, spans), series, strict=True))
+    if prior:
+        legend.append((canvas.bands(ax, prior), "prior"))
+
+    shown = ((len(classes), len(posterior.classes), "classes"), (len(cells), len(beliefs.levels), "parameters a class"))
+    notes = [f"{some} of {every:,} {noun}" for some, every, noun in shown if some < every]
+    title = ["" if of_classes else short(column, 44), ", ".join(notes)]
+    x = f"{beliefs.parameter.capitalize()}: posterior {centre} and {percent(prob)} interval"
+    caption(ax, x=x, title="\n".join(filter(None, title)), rows=rows, legend=legend)
+    return ax
+
+
+def _spans(marginals: list[Marginal], cells: list[Any], prob: float) -> Spans:
+    def quantile(share: float) -> np.ndarray:
+        return np.hstack([marginal.quantile(share)[:, own] for marginal, own in zip(marginals, cells, strict=True)])
+
+    return Spans(quantile(0.5), quantile((1 - prob) / 2), quantile((1 + prob) / 2))
+
+
+def _prevalence(shares: ClassPrior, prob: float) -> _Beliefs:
+    def by_class(marginal: Marginal) -> Spans:
+        return Spans(*map(np.transpose, _spans([marginal], [slice(None)], prob)))
+
+    family, posterior = shares.dirichlet, shares.marginal()
+    prior = None if family is None or shares.improper else by_class(family.marginals(family.prior)["probability"])
+    return _Beliefs("prevalence", [None], [None], posterior.mean.T, by_class(posterior), prior)
+
+
+def _factors(posterior: Posterior, column: Any) -> list[Family]:
+    """A column's tables in the generative model. Only AODE has more than one."""
+    places = [(own.name, family, at) for family in posterior.generative for at, own in enumerate(family.block.features)]
+    position(column, list(dict.fromkeys(name for name, _, _ in places)), "column")
+    factors = [family.single(at) for name, family, at in places if name == column]
+    if not any(factor.live.any() for factor in factors):
+        raise InvalidValueError(f"Column {show(column)} is constant, so it has no parameter to plot.")
+    return factors
+
+
+def _of_factors(factors: list[Family], parameter: str | None, prob: float) -> _Beliefs:
+    marginals = [factor.marginals(factor.posterior) for factor in factors]
+    known = list(marginals[0])
+    parameter = known[0 if parameter is None else position(parameter, known, "parameter")]
+    posteriors = [own[parameter] for own in marginals]
+    cells = [factor.live & factor.block.modelled for factor in factors]
+    _, levels, given = np.hstack(
+        [np.array(cell_names(factor.block))[:, own] for factor, own in zip(factors, cells, strict=True)]
+    )
+    mean = np.hstack([marginal.mean[:, own] for marginal, own in zip(posteriors, cells, strict=True)])
+    prior = None
+    if not any(factor.improper.any() for factor in factors):
+        prior = _spans([factor.marginals(factor.prior)[parameter] for factor in factors], cells, prob)
+    return _Beliefs(parameter, list(levels), list(given), mean, _spans(posteriors, cells, prob), prior)
+
+
+def _chosen_classes(posterior: Posterior, labels: Any, most: int) -> np.ndarray:
+    if labels is None:
+        return np.sort(np.argsort(-posterior.tally.class_counts, kind="stable")[:most])
+    labels = arguments.distinct_values("labels", labels)
+    if len(labels) > most:
+        raise InvalidValueError(f"labels lists {len(labels)} classes, but this plot can tell only {most} apart.")
+    return np.array([position(label, posterior.classes, "class") for label in labels])
+
+
+def _chosen_cells(beliefs: _Beliefs, classes: np.ndarray, levels: Any) -> np.ndarray:
+    if levels is not None:
+        levels = arguments.distinct_values("levels", levels)
+        for level in levels:
+            position(level, beliefs.levels, "level")
+        return np.array([cell for level in levels for cell, own in enumerate(beliefs.levels) if own == level])
+    most = min(20, 48 // len(classes))
+    medians = np.nan_to_num(beliefs.posterior.point[classes])
+    if medians.shape[1] <= most:
+        return np.arange(medians.shape[1])
+    telling = np.argsort(-(np.ptp(medians, axis=0) if len(classes) > 1 else medians[0]), kind="stable")[:most]
+    return np.sort(telling) if any(beliefs.given) else telling
+
+
+def _cell_name(level: Any, given: str | None) -> str:
+    return " | ".join(short(part, 32) for part in (level, given) if part is not None)
+
+
+def _fit_scale(ax: Axes, posterior: Spans, prior: Spans | None, *, is_share: bool) -> None:
+    """Show every posterior and the centre of every prior. A vague prior runs off the edge, or it would dwarf them."""
+    values = np.concatenate([*posterior, *(prior or ())[:1]], axis=None)
+    if is_share:
+        reach = max(values.max(), prior.upper.max() if prior else 0)
+        canvas.fit_scale(ax, np.array([0, 1 if reach > 0.5 else reach]))
+        return
+    log = values.min() > 0 and values.max() / 50 > values.min()
+    if prior and not log:
+        bounds, finite = np.concatenate(prior[1:], axis=None), values[np.isfinite(values)]
+        values = np.append(values, bounds[np.abs(bounds - finite.mean()) < 2 * np.ptp(finite)])
+    canvas.fit_scale(ax, values, log=log)
