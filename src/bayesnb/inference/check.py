@@ -32,8 +32,8 @@ class McmcCheck:
     ----------
     table : DataFrame
         One row a parameter, and one for each class of each query row. `variable` names it as ArviZ does, and `column`,
-        `parameter`, `label`, `level` and `given` as `summary` does. `exact_10`, `exact_50` and `exact_90` are the closed
-        form's quantiles, `mcmc_10` and so on are those of NUTS, and `share_10` and so on are the shares of its draws
+        `parameter`, `label`, `level` and `given` as `summary` does. `exact_10`, `exact_50` and `exact_90` are the
+        closed form's quantiles, `mcmc_10` and so on those of NUTS, and `share_10` and so on the shares of its draws
         below the exact ones. `z` is the widest gap in Monte Carlo errors, and `agrees` whether that is within
         `threshold`. `r_hat` and `ess` tell whether the chains mixed.
     idata : xarray.DataTree, or InferenceData under ArviZ 0.x

@@ -14,7 +14,6 @@ from bayesnb.inference.generative import PREVALENCE, Generative
 from bayesnb.posterior.class_prior import COLUMN
 from bayesnb.posterior.draws import Sampler
 from bayesnb.posterior.model import Posterior
-from bayesnb.posterior.regrow import moved
 from bayesnb.posterior.structure import Factor, Structure
 
 QUERY_DRAWS = 20_000
@@ -64,13 +63,9 @@ def _as_the_program_reads(model: Generative, encoded: Encoded) -> Posterior:
     """The uncalibrated posterior of the picked columns, less any child whose parent this one row lacks."""
     terms = [term for term in model.terms if term.observed(encoded).present[0]]
     factors = tuple(Factor(term.feature.key, term.parent and term.parent.key) for term in terms)
-    whole, classes = model.posterior.tally, len(model.posterior.classes)
-    part = replace(whole, structure=Structure((factors,)))
-    statistics = {
-        key: moved(whole.statistics[key], whole.plan.blocks[key], block, np.arange(classes), classes)
-        for key, block in part.plan.blocks.items()
-    }
-    return Posterior(replace(part, statistics=statistics), replace(model.posterior.priors, predictive="posterior"))
+    whole = model.posterior
+    tally = whole.tally.reshaped(whole.schema, whole.classes, Structure((factors,)))
+    return Posterior(tally, replace(whole.priors, predictive="posterior"))
 
 
 def _frame(names: list[Any]) -> pd.DataFrame:

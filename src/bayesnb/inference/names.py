@@ -11,7 +11,7 @@ _NOT_IN_NETCDF = re.compile("[/\0\ud800-\udfff]")
 
 
 def stems(columns: Sequence[str]) -> dict[str, str]:
-    """What each column's variables begin with. A name that can stay as it is does, and one that collides is numbered."""
+    """What each column's variables begin with. A name that had to change, and then collides, is numbered."""
     found = {column: column for column in columns if not _NOT_IN_NETCDF.search(column)}
     taken = set(found)
     for column in columns:

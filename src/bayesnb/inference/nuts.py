@@ -4,19 +4,21 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from jax.flatten_util import ravel_pytree
 from numpyro import handlers
 from numpyro.distributions import biject_to
 from numpyro.infer.hmc import hmc
-from numpyro.infer.util import potential_energy
+from numpyro.infer.util import log_density
 from tqdm import tqdm
 
 from bayesnb.data.schema import Encoded
 from bayesnb.inference import program
 from bayesnb.inference.counterparts.base import Parameters, Rescale
 from bayesnb.inference.generative import Generative, Term
+from bayesnb.inference.supports import onto
 from bayesnb.posterior.training import Training
 from bayesnb.threads import for_slices
 
@@ -63,22 +65,26 @@ class Target:
         if self.query.rows:
             program.observe_unlabelled(self.model, values, self.query, query_weights)
 
-    def _unconstrained(self, position: Array) -> tuple[Parameters, Any]:
+    def _constrained(self, position: Array) -> tuple[Parameters, Any]:
         values, log_jacobian = self.unravel(position), 0.0
         for term, rescale in self.rescalings.items():
             moved, own = rescale(program.parameters_of(term, values))
             values |= {variable: moved[name] for name, variable in term.variables.items()}
             log_jacobian += own
+        for name, support in self.supports.items():
+            values[name], own = onto(support, values[name])
+            log_jacobian += own
         return values, log_jacobian
 
     def potential(self, query_weights: Array, position: Array) -> Array:
-        """The negative log density."""
-        values, log_jacobian = self._unconstrained(position)
-        return potential_energy(self._program, (query_weights,), {}, values) - log_jacobian
+        """The negative log density. A probability that has rounded to 0 or 1 must not attract the chain."""
+        values, log_jacobian = self._constrained(position)
+        total = log_density(self._program, (query_weights,), {}, values)[0] + log_jacobian
+        return jnp.where(jnp.isfinite(total), -total, jnp.inf)
 
     def values(self, query_weights: Array, position: Array) -> Parameters:
         """The variables in their own units, and as `proba` the class probabilities of the query row in use."""
-        values = {name: biject_to(self.supports[name])(own) for name, own in self._unconstrained(position)[0].items()}
+        values = self._constrained(position)[0]
         if not self.query.rows:
             return values
         sites = handlers.trace(handlers.substitute(self._program, values)).get_trace(query_weights)

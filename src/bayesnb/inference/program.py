@@ -55,10 +55,10 @@ def observe(model: Generative, values: Parameters, rows: Training) -> None:
     """Add the log probability of the labels, and of each column's cells given them."""
     class_prior = model.posterior.class_prior
     log_prevalence = jnp.log(values[PREVALENCE]) if class_prior.learned else class_prior.log_probability
-    numpyro.factor("y", rows.weights * log_prevalence[rows.labels])
+    _factor("y", rows.weights * log_prevalence[rows.labels])
     for term in model.terms:
         terms = in_class(term.counterpart, parameters_of(term, values), term.observed(rows.encoded), rows.labels)
-        numpyro.factor(f"{term.stem}_cells", rows.weights * terms)
+        _factor(f"{term.stem}_cells", rows.weights * terms)
 
 
 def observe_unlabelled(model: Generative, values: Parameters, encoded: Encoded, weights: Any) -> None:
@@ -67,7 +67,7 @@ def observe_unlabelled(model: Generative, values: Parameters, encoded: Encoded, 
     joint = jnp.zeros((encoded.rows, 1)) + jnp.log(values[PREVALENCE])
     for term in model.terms:
         joint += in_each_class(term.counterpart, parameters_of(term, values), term.observed(encoded), classes)
-    numpyro.factor("unlabelled", weights * jax.nn.logsumexp(joint, axis=1))
+    _factor("unlabelled", weights * jax.nn.logsumexp(joint, axis=1))
     numpyro.deterministic("proba", jax.nn.softmax(joint, axis=1))
 
 
@@ -86,6 +86,12 @@ def in_each_class(counterpart: type[Counterpart], parameters: Parameters, observ
     """The same under every label, of shape (rows, classes)."""
     labels = jnp.broadcast_to(jnp.arange(classes), (len(observed.present), classes))
     return jax.vmap(partial(in_class, counterpart, parameters, observed), in_axes=1, out_axes=1)(labels)
+
+
+def _factor(name: str, log_probability: Any) -> None:
+    """`numpyro.factor`, which itself breaks if ArviZ 1 and then `numpyro.distributions` were the first imports."""
+    nothing = distributions.Unit(log_probability)
+    numpyro.sample(name, nothing, obs=np.empty(nothing.shape()), infer={"is_auxiliary": True})
 
 
 def _site(term: Term, parameter: str, distribution: distributions.Distribution) -> Array:

@@ -14,10 +14,12 @@ class Categorical(Counterpart):
 
     @staticmethod
     def sample(prior: Any, site: Site) -> Parameters:
+        """A Dirichlet for each class."""
         return {"probability": site("probability", distributions.Dirichlet(prior.alpha))}
 
     @staticmethod
     def log_likelihood(parameters: Parameters, groups: tuple[Any, ...], cells: Any) -> Array:
+        """The log probability of each row's level."""
         return jnp.log(parameters["probability"])[(*groups, cells)]
 
 

@@ -15,12 +15,14 @@ class Gaussian(Counterpart):
 
     @staticmethod
     def sample(prior: Any, site: Site) -> Parameters:
+        """The variance first, since the mean's prior depends on it."""
         variance = site("variance", distributions.InverseGamma(prior.shape, prior.scale))
         mean = site("mean", distributions.Normal(prior.mean, jnp.sqrt(variance / prior.strength)))
         return {"mean": mean, "variance": variance}
 
     @staticmethod
     def log_likelihood(parameters: Parameters, groups: tuple[Any, ...], cells: Any) -> Array:
+        """A Normal density."""
         mean, sd = jnp.asarray(parameters["mean"])[groups], jnp.sqrt(parameters["variance"])
         # Taking the logarithm once a class, and not once a row, makes NUTS several times faster.
         return distributions.Normal().log_prob((cells - mean) / sd[groups]) - jnp.log(sd)[groups]

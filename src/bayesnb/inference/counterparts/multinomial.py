@@ -15,6 +15,7 @@ class Multinomial(Categorical):
 
     @staticmethod
     def log_likelihood(parameters: Parameters, groups: tuple[Any, ...], cells: Entries) -> Array:
+        """The sum of count · ln θ over each row's words."""
         (labels,) = groups
         terms = cells.values * jnp.log(parameters["probability"])[labels[cells.rows], cells.words]
         return segment_sum(terms, cells.rows, len(labels))

@@ -16,10 +16,12 @@ class Poisson(Counterpart):
 
     @staticmethod
     def sample(prior: Any, site: Site) -> Parameters:
+        """A Gamma for each class."""
         return {"rate": site("rate", distributions.Gamma(prior.shape, prior.rate))}
 
     @staticmethod
     def log_likelihood(parameters: Parameters, groups: tuple[Any, ...], cells: Any) -> Array:
+        """A Poisson mass."""
         rate = jnp.maximum(parameters["rate"], jnp.finfo(float).tiny)  # A draw may underflow, and 0 · ln 0 is NaN.
         return cells * jnp.log(rate)[groups] - rate[groups] - gammaln(cells + 1)
 

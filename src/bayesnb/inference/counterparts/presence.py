@@ -15,6 +15,7 @@ class Presence(Counterpart):
 
     @staticmethod
     def sample(prior: Any, site: Site) -> Parameters:
+        """A Beta for each class and word."""
         absent, present = prior.alpha[:, ::2], prior.alpha[:, 1::2]
         return {"probability": site("probability", distributions.Beta(present, absent))}
 
