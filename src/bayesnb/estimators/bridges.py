@@ -81,10 +81,9 @@ class Bridges(State):
             It takes a raw table as `fit` does, and returns the sampled parameters by name. Without `y` the class is
             summed out, and the site `proba` records each row's class probabilities.
         """
-        from bayesnb.inference.generative import generative
         from bayesnb.inference.program import as_function
 
-        return as_function(generative(self._posterior, only, "to_numpyro"))
+        return as_function(self._posterior, only)
 
     def check_mcmc(
         self,

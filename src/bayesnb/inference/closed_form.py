@@ -32,13 +32,13 @@ def of_parameters(model: Generative) -> Iterator[tuple[str, Exact]]:
     classes = model.posterior.classes
     if model.prevalence is not None:
         marginal = model.posterior.class_prior.marginal()
-        names = [(f"{PREVALENCE}[{label}]", COLUMN, PREVALENCE, label, None, None) for label in classes]
+        names: list[Any] = [(f"{PREVALENCE}[{label}]", COLUMN, PREVALENCE, label, None, None) for label in classes]
         yield PREVALENCE, Exact(_frame(names), np.array([marginal.quantile(share).ravel() for share in SHARES]))
     for term in model.terms:
         places = list(itertools.product(*term.axes.values()))
-        shown = [", ".join(map(str, own)) for own in itertools.product(*map(model.coordinates.get, term.axes))]
+        shown = [", ".join(map(str, own)) for own in itertools.product(*(model.coordinates[dim] for dim in term.axes))]
         levels = [place[-1] if term.feature.levels else None for place in places]
-        givens = [term.parent and f"{term.parent.name} = {place[1]}" for place in places]
+        givens = [f"{term.parent.name} = {place[1]}" if term.parent else None for place in places]
         for parameter, marginal in term.family.marginals(term.family.posterior).items():
             variable = term.variables[parameter]
             names = [
@@ -62,7 +62,7 @@ def of_query(model: Generative, query: Encoded, row: int, seed: int) -> tuple[Ex
 def _as_the_program_reads(model: Generative, encoded: Encoded) -> Posterior:
     """The uncalibrated posterior of the picked columns, less any child whose parent this one row lacks."""
     terms = [term for term in model.terms if term.observed(encoded).present[0]]
-    factors = tuple(Factor(term.feature.key, term.parent and term.parent.key) for term in terms)
+    factors = tuple(Factor(term.feature.key, term.parent.key if term.parent else None) for term in terms)
     whole = model.posterior
     tally = whole.tally.reshaped(whole.schema, whole.classes, Structure((factors,)))
     return Posterior(tally, replace(whole.priors, predictive="posterior"))

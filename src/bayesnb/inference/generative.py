@@ -100,6 +100,10 @@ class Generative:
     posterior: Posterior
     terms: tuple[Term, ...]
 
+    def __post_init__(self) -> None:
+        # The tables are lazy, and the engine can't compute them while JAX is tracing a program that reads them.
+        _ = self.posterior.class_prior.log_probability, [(term.prior, term.variables) for term in self.terms]
+
     @property
     def prevalence(self) -> Family | None:
         """The posterior of the class probabilities. None if they are certain."""
@@ -163,7 +167,7 @@ def generative(posterior: Posterior, only: Any, method: str) -> Generative:
     names = [feature.name for feature in posterior.schema.features if not feature.variant]
     picked, stem = set(names) if only is None else _picked(posterior.schema, only), stems(names)
     terms = {
-        feature.name: Term(family.single(factor), stem[feature.name], parent and stem[parent.name])
+        feature.name: Term(family.single(factor), stem[feature.name], stem[parent.name] if parent else None)
         for family in posterior.generative
         for factor, (feature, parent) in enumerate(zip(family.block.features, family.block.parents, strict=True))
         if feature.name in picked

@@ -1,5 +1,6 @@
 """Draws as groups of labelled arrays, in the container that the installed ArviZ takes."""
 
+from collections.abc import Mapping
 from functools import cache, wraps
 from importlib import import_module
 from importlib.metadata import version
@@ -12,7 +13,7 @@ from bayesnb.inference.generative import Generative
 
 
 def of_draws(
-    tables: dict[str, np.ndarray], dims: dict[str, tuple[str, ...]], coordinates: dict[str, np.ndarray]
+    tables: dict[str, np.ndarray], dims: Mapping[str, tuple[str, ...]], coordinates: dict[str, np.ndarray]
 ) -> xr.Dataset:
     """A group of tables whose first two axes are chain and draw."""
     chains, draws = next(iter(tables.values())).shape[:2]

@@ -66,7 +66,7 @@ class Target:
             program.observe_unlabelled(self.model, values, self.query, query_weights)
 
     def _constrained(self, position: Array) -> tuple[Parameters, Any]:
-        values, log_jacobian = self.unravel(position), 0.0
+        values, log_jacobian = self.unravel(position), jnp.zeros(())
         for term, rescale in self.rescalings.items():
             moved, own = rescale(program.parameters_of(term, values))
             values |= {variable: moved[name] for name, variable in term.variables.items()}

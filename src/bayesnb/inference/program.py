@@ -15,14 +15,17 @@ from bayesnb.data.labels import as_rows, read_weights
 from bayesnb.data.schema import Encoded
 from bayesnb.data.table import as_table
 from bayesnb.inference.counterparts.base import Counterpart, Parameters
-from bayesnb.inference.generative import PREVALENCE, Generative, Observed, Term
+from bayesnb.inference.generative import PREVALENCE, Generative, Observed, Term, generative
+from bayesnb.posterior.model import Posterior
 from bayesnb.posterior.training import Training
 
 
-def as_function(model: Generative) -> Callable[..., Parameters]:
+def as_function(posterior: Posterior, only: Any) -> Callable[..., Parameters]:
     """The program, as a function of the user's own table."""
+    with jax.ensure_compile_time_eval():  # Users may ask for it inside a program of their own, which JAX is tracing.
+        model = generative(posterior, only, "to_numpyro")
     model.refuse_improper("to_numpyro")
-    schema, classes = model.posterior.schema, model.posterior.classes
+    schema, classes = posterior.schema, posterior.classes
 
     def naive_bayes(X: Any, y: Any = None, sample_weight: Any = None) -> Parameters:
         """Sample the parameters, observe the rows, and return the parameters by name."""
