@@ -43,6 +43,13 @@ def test_check_passes(run, birds):
     assert "pass" in done.out.lower()
 
 
+def test_a_table_too_wide_to_check_gets_advice_in_flags(run, birds):
+    birds.assign(**{f"copy{number}": birds["site"] for number in range(99)}).to_csv("wide.csv", index=False)
+    refused = run("check wide.csv --target species")
+    assert refused.status == 2
+    assert "the limit is 100. Leave columns out with --drop" in refused.err
+
+
 def test_a_failed_check_exits_with_1(run, birds, monkeypatch):
     monkeypatch.setattr(bnb.NaiveBayes, "check_mcmc", lambda *rows, **settings: SimpleNamespace(passed=False))
     assert run("check birds.csv --target species").status == 1

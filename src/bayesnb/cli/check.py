@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
-from bayesnb.cli.terminal import progress, results, tell
+from bayesnb.cli.terminal import messages, results, tell
 from bayesnb.cli.training import features_and_labels, new_model, open_and_describe, rows_in_memory
+from bayesnb.errors import LimitError
 from bayesnb.files.options import FileOptions, Roles
 
 SAMPLE_ROWS = 5_000  # NUTS visits every row at every step, and more rows test no other formula.
@@ -14,7 +15,11 @@ def run_check(path: Path, roles: Roles, options: FileOptions, auto: bool, concen
     table = open_and_describe([path], roles, options)
     frame, _ = rows_in_memory(table, min(1, SAMPLE_ROWS / table.rows))
     X, y = features_and_labels(table, frame)
-    with progress("Sampling", measured=False):
-        check = new_model(table, auto, concentration).fit(X, y).check_mcmc(X, y)
+    model = new_model(table, auto, concentration).fit(X, y)
+    try:
+        check = model.check_mcmc(X, y, progress=messages.is_terminal)
+    except LimitError as error:
+        limit, _, _advice_for_python = str(error).partition(". ")
+        raise LimitError(f"{limit}. Leave columns out with --drop, or check a table of fewer rows.") from None
     tell(str(check), to=results)
     return bool(check.passed)
