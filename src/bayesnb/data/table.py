@@ -30,7 +30,7 @@ class Table:
     def __len__(self) -> int:
         return self.source.shape[0]
 
-    @property
+    @cached_property
     def form(self) -> Form:
         """What kind of table the user brought."""
         if isinstance(self.source, np.ndarray):

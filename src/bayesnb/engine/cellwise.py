@@ -10,7 +10,7 @@ import numpy as np
 from jax import Array
 
 from bayesnb import threads
-from bayesnb.engine.kernels import ROW_SIZES, chunk_size, class_room, elementwise, kernel, map_rows, padded, roomy
+from bayesnb.engine.kernels import BATCH_SIZES, chunk_size, class_room, elementwise, kernel, map_rows, padded, roomy
 from bayesnb.engine.layout import Layout
 
 
@@ -55,7 +55,7 @@ def summarise(family: Any, layout: Layout, cells: Cells, labels: np.ndarray, wei
     """Statistics of shape (classes, cells). Weights of shape (rows, copies) give (copies, classes, cells)."""
     by_row = cells.parents is None and cells.values.dtype.kind == "f"
     shape = (*weights.shape[1:], class_room(classes), layout.size if by_row else roomy(layout.size, 256))
-    size = chunk_size(len(labels), cells.values.shape[1] * int(np.prod(weights.shape[1:])), ROW_SIZES[1:])
+    size = chunk_size(len(labels), cells.values.shape[1] * int(np.prod(weights.shape[1:])), BATCH_SIZES)
 
     def fold(part: slice) -> Any:
         running = family.Statistics(*[np.zeros(shape)] * len(family.Statistics._fields))
@@ -94,49 +94,61 @@ def score(
     layout: Layout,
     cells: Cells,
     weights: np.ndarray | None,
-    *,
-    by_row: tuple[Any, ...] = (),
-    by_cell: tuple[Any, ...] = (),
+    *extras: Any,
     **static: Any,
 ) -> np.ndarray:
     """Each factor's terms, of shape (rows, factors, classes), or with `weights` their sum, of shape (rows, classes).
 
-    `term(tables, located, *by_row, *by_cell, **static)` gives one column's terms, of shape (classes, rows).
+    `term(tables, located, *extras, **static)` gives terms of shape (classes, rows, factors). Each of the `extras`
+    has one entry a row or one a cell.
     """
-    classes, factors = len(jax.tree.leaves(tables)[0]), cells.values.shape[1]
     run = partial(kernel(_score), tables, layout.address, weights, term=term, static=tuple(static.items()))
-    return map_rows(run, (cells, by_row, by_cell), factors * classes if weights is None else factors + classes)
+    return map_rows(run, (cells, extras), len(jax.tree.leaves(tables)[0]) * cells.values.shape[1])
 
 
 def _score(tables: Any, address: Any, weights: Any, rows: Any, *, term: Callable[..., Array], static: Any) -> Array:
-    cells, by_row, by_cell = rows
+    located = locate(address, rows[0])
+    terms = term(tables, located, *rows[1], **dict(static))
+    if weights is None:
+        return jnp.where(located.present, terms, 0).transpose(1, 2, 0)
+    # A weight of 0 on minus infinity is no evidence, not NaN.
+    return jnp.where(located.present & (weights > 0), weights * terms, 0).sum(axis=-1).T
 
-    def add_column(total: Array, column: Any) -> tuple[Array, Array | None]:
-        own_address, weight, (own_cells, extras) = column
-        located = locate(own_address, own_cells)
-        terms = jnp.where(located.present, term(tables, located, *by_row, *extras, **dict(static)), 0)
-        if weight is None:
-            return total, terms
-        return total + jnp.where(weight > 0, weight * terms, 0), None  # 0 times minus infinity is no evidence.
 
-    zeros = jnp.zeros((len(jax.tree.leaves(tables)[0]), len(cells.values)))
-    columns = (address, weights, jax.tree.map(jnp.transpose, (cells, by_cell)))
-    total, terms = jax.lax.scan(add_column, zeros, columns, unroll=1 if by_row or len(cells.values) < 4096 else 5)
-    return total.T if terms is None else terms.transpose(2, 0, 1)
+def look_up(table: Any, layout: Layout, cells: Cells) -> np.ndarray:
+    """Each row's sum of the table's rows at its cells' places. The table is (cells, classes), and ends in zeros."""
+    return map_rows(partial(kernel(_look_up), table, layout.address), cells, cells.values.shape[1] + table.shape[1])
+
+
+def _look_up(table: Array, address: Any, cells: Cells) -> Array:
+    located = locate(address, cells)
+    places = jnp.where(located.present, located.own, len(table) - 1).T
+    # Five columns a step were fastest: the running sum stays in cache, and each step is still one simple loop.
+    groups = jnp.pad(places, ((0, -len(places) % 5), (0, 0)), constant_values=len(table) - 1)
+
+    def add(total: Array, group: Array) -> tuple[Array, None]:
+        return sum(
+            (table.at[own].get(mode="promise_in_bounds", wrap_negative_indices=False) for own in group), total
+        ), None
+
+    rows = len(cells.values)
+    return jax.lax.scan(add, jnp.zeros((rows, table.shape[1])), groups.reshape(-1, 5, rows))[0]
 
 
 def at(tables: Any, places: Array) -> Any:
-    """Every class's entry at each place, of shape (classes, rows), or (classes, 1) for one place."""
-    return jax.tree.map(lambda table: table.at[:, jnp.atleast_1d(places)].get(mode="promise_in_bounds"), tables)
+    """Every class's entry at each place, of shape (classes, rows or 1, factors)."""
+    return jax.tree.map(lambda table: table.at[:, jnp.atleast_2d(places)].get(mode="promise_in_bounds"), tables)
 
 
 def at_own_class(tables: Any, labels: Array, places: Array) -> Any:
-    """The entry of each row's own class."""
+    """The entry of each row's own class. `labels` has shape (rows, 1)."""
     return jax.tree.map(lambda table: table.at[labels, places].get(mode="promise_in_bounds"), tables)
 
 
 def with_own_class(tables: Any, labels: Array, own: Any) -> Any:
-    """Arrays (classes, rows) in which each row's own class holds `own` instead."""
-    return jax.tree.map(
-        lambda every, one: jnp.where(jnp.arange(len(every))[:, None] == labels, one, every), tables, own
-    )
+    """Arrays (classes, rows, factors) in which each row's own class holds `own` instead."""
+
+    def replaced(every: Array, one: Array) -> Array:
+        return jnp.where(jnp.arange(len(every))[:, None, None] == labels, one, every)
+
+    return jax.tree.map(replaced, tables, own)

@@ -10,7 +10,9 @@ import numpy as np
 
 from bayesnb.threads import for_slices
 
-ROW_SIZES = (16, 256, 4096)
+ROW_SIZES = (1, 16, 256, 4096)
+BATCH_SIZES = (256, 4096)  # For learning, where a stream of many sizes should compile only twice.
+MANY_ROWS = 4096  # Past this, a kernel that is slower to compile but faster to run pays.
 _CELL_SIZES = (1024, 65536)
 _CHUNK_NUMBERS = 2**21
 
@@ -53,10 +55,11 @@ def class_room(classes: int) -> int:
     return max(4, 1 << (classes - 1).bit_length())
 
 
-def place(tables: Any) -> Any:
+def place(tables: Any, *, cells_first: bool = False) -> Any:
     """Tables of shape (classes, cells), padded and kept on the device for many calls."""
+    tables = jax.tree.map(lambda table: padded(table, roomy(table.shape[1], 256), axis=1), tables)
     with jax.enable_x64(True):
-        return jax.device_put(jax.tree.map(lambda table: padded(table, roomy(table.shape[1], 256), axis=1), tables))
+        return jax.device_put(jax.tree.map(np.transpose, tables) if cells_first else tables)
 
 
 def chunk_size(rows: int, width: int, sizes: tuple[int, ...] = ROW_SIZES) -> int:
@@ -71,10 +74,14 @@ def map_rows(run: Callable[[Any], Any], rows: Any, width: int, sizes: tuple[int,
     size = chunk_size(len(leaves[0]), width, sizes)
 
     def run_chunk(chunk: slice) -> Any:
-        result = run(jax.tree.unflatten(tree, [padded(leaf[chunk], size) for leaf in leaves]))
-        return jax.tree.map(lambda array: array[: chunk.stop - chunk.start], result)
+        result = run(tree.unflatten([padded(leaf[chunk], size) for leaf in leaves]))
+        count = chunk.stop - chunk.start
+        return result[:count] if isinstance(result, np.ndarray) else jax.tree.map(lambda own: own[:count], result)
 
-    return jax.tree.map(lambda *parts: np.concatenate(parts), *for_slices(run_chunk, len(leaves[0]), size))
+    parts = for_slices(run_chunk, len(leaves[0]), size)
+    if isinstance(parts[0], np.ndarray):
+        return np.concatenate(parts)
+    return jax.tree.map(lambda *own: np.concatenate(own), *parts)
 
 
 def elementwise(function: Callable[..., Any], *arguments: Any, **static: Any) -> Any:
@@ -90,7 +97,7 @@ def across_classes(function: Callable[..., Any], *arguments: Any) -> Any:
     classes = len(jax.tree.leaves(arguments)[0])
     room = class_room(classes)
     by_cell = jax.tree.map(lambda leaf: padded(leaf, room).T, arguments)
-    result = map_rows(lambda chunk: kernel(_transposed)(chunk, function=function), by_cell, room, ROW_SIZES[1:])
+    result = map_rows(lambda chunk: kernel(_transposed)(chunk, function=function), by_cell, room, BATCH_SIZES)
     return jax.tree.map(lambda array: array.T[:classes], result)
 
 

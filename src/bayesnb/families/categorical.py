@@ -8,7 +8,7 @@ from jax import Array
 
 from bayesnb.engine import cellwise
 from bayesnb.engine.cellwise import Cells, Groups, Located, at, at_own_class, with_own_class
-from bayesnb.engine.kernels import place
+from bayesnb.engine.kernels import MANY_ROWS, padded, place
 from bayesnb.families.base import LeftOut
 from bayesnb.families.block import Block
 from bayesnb.families.dirichlet import Counts, DirichletFamily, log_mean, update_without
@@ -32,13 +32,22 @@ class Categorical(DirichletFamily):
     def _table(self) -> Any:
         return place(self.log_probability)
 
+    @cached_property
+    def _weighted_table(self) -> Any:
+        weights = self.block.weights[self.block.layout.factor]
+        table = weights * np.where(weights > 0, self.log_probability, 0)
+        return place(padded(table, table.shape[1] + 1, axis=1), cells_first=True)
+
     def score(
         self, cells: Cells, weights: np.ndarray | None, plugin: bool, left_out: LeftOut | None = None
     ) -> np.ndarray:
-        if left_out is None:
-            return cellwise.score(_term, self._table, self.block.layout, cells, weights)
-        tables, rows = (self._table, *place((self.prior, self.observed))), (left_out.labels, left_out.shares)
-        return cellwise.score(_term_without_row, tables, self.block.layout, cells, weights, by_row=rows)
+        layout = self.block.layout
+        if left_out is not None:
+            tables, rows = (self._table, *place((self.prior, self.observed))), (left_out.labels, left_out.shares)
+            return cellwise.score(_term_without_row, tables, layout, cells, weights, *(own[:, None] for own in rows))
+        if weights is self.block.weights and len(cells.values) > MANY_ROWS:
+            return cellwise.look_up(self._weighted_table, layout, cells)
+        return cellwise.score(_term, self._table, layout, cells, weights)
 
     def draw(self, cells: Cells, weights: np.ndarray, chosen: np.ndarray, noise: Noise) -> np.ndarray:
         return draw_by_cell(

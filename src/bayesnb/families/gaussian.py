@@ -13,15 +13,15 @@ from scipy import special
 from bayesnb import limits
 from bayesnb.data.features import Feature
 from bayesnb.engine.cellwise import Cells
-from bayesnb.engine.kernels import elementwise, kernel, map_rows, padded
+from bayesnb.engine.kernels import MANY_ROWS, elementwise, kernel, map_rows, padded
 from bayesnb.errors import InvalidValueError, show
 from bayesnb.families import moments
-from bayesnb.families.base import Marginal
+from bayesnb.families.base import LeftOut, Marginal
 from bayesnb.families.block import Block
 from bayesnb.families.measurement import Measurement
 from bayesnb.families.moments import Moments, pooled, spread
 from bayesnb.families.noise import Noise, log_gamma
-from bayesnb.families.special import log_rising, ratio
+from bayesnb.families.special import half_step, log_rising, ratio
 from bayesnb.priors import NormalInverseGamma, Priors, VarianceFloor, for_classes
 from bayesnb.threads import slices
 
@@ -54,6 +54,10 @@ class Predictive(NamedTuple):
     sharpness: Array
     power: Array
     offset: Array
+
+    def distance(self, value: Array) -> Array:
+        """The argument of f."""
+        return ((value - self.centre) * self.sharpness) ** 2
 
 
 _NAMED = {"auto": Declared(auto=1.0), "reference": Declared(shape=-0.5), "mle": Declared()}
@@ -104,18 +108,14 @@ class Gaussian(Measurement):
     @staticmethod
     def predictive(belief: Belief, *, plugin: bool) -> Predictive:
         mean, strength, shape, scale, live = belief
-        if plugin:
-            sharpness = jnp.sqrt(shape / (2 * scale))
-            power, offset = live, jnp.log(sharpness / np.sqrt(np.pi))
-        else:
-            sharpness = jnp.sqrt(strength / (2 * scale * (strength + 1)))
-            power, offset = shape + 0.5, log_rising(shape, 0.5) + jnp.log(sharpness / np.sqrt(np.pi))
-        offset = jnp.where((shape > 0) & (scale > 0), offset, jnp.nan)
+        sharpness = jnp.sqrt((shape if plugin else strength / (strength + 1)) / (2 * scale))
+        power, height = (jnp.ones_like(shape), sharpness) if plugin else (shape + 0.5, sharpness * half_step(shape))
+        offset = jnp.where((shape > 0) & (scale > 0), jnp.log(height / np.sqrt(np.pi)), jnp.nan)
         return Predictive(mean, sharpness * live, power, offset * live)
 
     @staticmethod
     def log_density(predictive: Predictive, value: Array, *, plugin: bool) -> Array:
-        distance = ((value - predictive.centre) * predictive.sharpness) ** 2
+        distance = predictive.distance(value)
         return predictive.offset - predictive.power * (distance if plugin else jnp.log1p(distance))
 
     @staticmethod
@@ -186,6 +186,21 @@ class Gaussian(Measurement):
     def improper(self) -> np.ndarray:
         return ((self.declared.strength == 0) & (self.declared.auto == 0)).any(axis=0)
 
+    def score(
+        self, cells: Cells, weights: np.ndarray | None, plugin: bool, left_out: LeftOut | None = None
+    ) -> np.ndarray:
+        many = len(cells.values) > MANY_ROWS and cells.parents is None and left_out is None
+        if not many or weights is None or np.ptp(weights) or not weights[0]:
+            return super().score(cells, weights, plugin, left_out)
+        if not plugin and np.ptp(self.posterior.shape, axis=1).any():
+            return super().score(cells, weights, plugin)
+        run = partial(kernel(_with_one_power), self.predictive_tables(plugin), weights[0], plugin=plugin)
+        total = map_rows(run, cells.values, cells.values.shape[1] + len(self.classes))
+        if not np.isfinite(total.min()):
+            overflowed = np.flatnonzero(~np.isfinite(total).all(axis=1))
+            total[overflowed] = super().score(cells.take(overflowed), weights, plugin)
+        return total
+
     def draw(self, cells: Cells, weights: np.ndarray, chosen: np.ndarray, noise: Noise) -> np.ndarray:
         layout, classes = self.block.layout, chosen.shape[1]
         size = int(np.clip(2**20 // (classes * noise.draws), 1, min(64, layout.size)))
@@ -243,6 +258,21 @@ class Gaussian(Measurement):
 
         tables = zip(np.array(self.declared)[..., 0].T, np.array(self.prior)[..., 0].T, strict=True)
         return [in_words(Declared(*declared), Belief(*prior)) for declared, prior in tables]
+
+
+def _with_one_power(tables: Predictive, weight: Array, values: Array, *, plugin: bool) -> Array:
+    """The sum of `log_density` over columns that share their power, with one logarithm a row and not one a cell."""
+    columns = Predictive(*(table[:, : values.shape[1]].T[..., None] for table in tables))
+
+    def include(total: Array, column: tuple[Predictive, Array]) -> tuple[Array, None]:
+        predictive, value = column
+        distance = jnp.where(jnp.isnan(value), 0, predictive.distance(value))
+        # (1 + total)(1 + distance) − 1, without losing the digits of small distances.
+        return total + distance * (1 if plugin else 1 + total), None
+
+    total = jax.lax.scan(include, jnp.zeros((len(tables.centre), len(values))), (columns, values.T))[0]
+    offsets = columns.offset[..., 0].T @ jnp.where(jnp.isnan(values), 0.0, 1.0).T
+    return weight * (offsets - columns.power[0] * (total if plugin else jnp.log1p(total))).T
 
 
 # With G ~ Gamma(shape), z ~ N(0, 1) and u = (x − mean) / √scale, the log likelihood is, up to a constant,

@@ -107,22 +107,23 @@ class Measurement(Family):
     ) -> np.ndarray:
         if left_out is not None:
             return self._leave_one_out(cells, weights, plugin, left_out)
+        tables = self.predictive_tables(plugin)
+        return cellwise.score(_term, tables, self.block.layout, cells, weights, family=type(self), plugin=plugin)
+
+    def predictive_tables(self, plugin: bool) -> Any:
+        """The posterior's `predictive`, on the device."""
         if plugin not in self._tables:
             self._tables[plugin] = place(elementwise(self.predictive, self.posterior, plugin=plugin))
-        return cellwise.score(
-            _term, self._tables[plugin], self.block.layout, cells, weights, family=type(self), plugin=plugin
-        )
+        return self._tables[plugin]
 
     def _leave_one_out(self, cells: Cells, weights: np.ndarray | None, plugin: bool, left_out: LeftOut) -> np.ndarray:
-        tables = place((self.declared, self.statistics))
+        tables, shares = place((self.declared, self.statistics)), left_out.shares
 
         def run(rows: Any, weights: np.ndarray | None, *exact: Any) -> np.ndarray:
+            extras = (left_out.labels[rows, None], shares[rows, None], *exact)
+            static = {"family": type(self), "plugin": plugin}
             return cellwise.score(
-                *(_term_without_row, tables, self.block.layout, cells.take(rows), weights),
-                by_row=(left_out.labels[rows], left_out.shares[rows]),
-                by_cell=exact,
-                family=type(self),
-                plugin=plugin,
+                _term_without_row, tables, self.block.layout, cells.take(rows), weights, *extras, **static
             )
 
         scores = run(slice(None), weights)

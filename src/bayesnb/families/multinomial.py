@@ -31,12 +31,9 @@ def burst(alpha: Array, count: Array) -> Array:
     return jnp.where(alpha > 0, log_rising(alpha, count) - count * jnp.log(alpha), 0)
 
 
-def _word_without_row(
-    prior: Belief, observed: Observed, count: Array, length: Array, share: Array, *, plugin: bool
-) -> Array:
-    belief = update_without(prior, observed, share * count, share * length)
-    extra = 0 if plugin else burst(belief.alpha, count) - burst(belief.total, length) * count / length
-    return count * log_mean(belief) + extra
+def _word_without_row(prior: Belief, observed: Observed, hits: Array, trials: Array) -> tuple[Belief, Array]:
+    belief = update_without(prior, observed, hits, trials)
+    return belief, log_mean(belief)
 
 
 class Multinomial(VectorFamily):
@@ -79,16 +76,20 @@ class Multinomial(VectorFamily):
         return terms + elementwise(burst, self.posterior.alpha[:, words].T, counts), self._length_terms(vectors.matrix)
 
     def own_class_without_row(self, vectors: Vectors, plugin: bool, left_out: LeftOut) -> np.ndarray:
-        tables, shares = (self.prior, self.observed), left_out.shares
+        tables, all_shares = jax.tree.map(np.ravel, (self.prior, self.observed)), left_out.shares
 
         def of_chunk(chunk: Vectors, span: slice) -> np.ndarray:
-            rows, matrix = chunk.rows, chunk.matrix
-            places = left_out.labels[span][rows], matrix.indices
-            own = jax.tree.map(lambda table: table[places], tables)
-            terms = elementwise(
-                _word_without_row, *own, matrix.data, _lengths(matrix)[rows], shares[span][rows], plugin=plugin
-            )
-            return np.bincount(rows, terms, minlength=matrix.shape[0])
+            rows, counts, lengths, shares = chunk.rows, chunk.matrix.data, _lengths(chunk.matrix), all_shares[span]
+            places = left_out.labels[span][rows] * chunk.matrix.shape[1] + chunk.matrix.indices
+            own = jax.tree.map(lambda table: table.take(places), tables)
+            belief, logs = elementwise(_word_without_row, *own, shares[rows] * counts, (shares * lengths)[rows])
+            terms = counts * logs
+            if not plugin:
+                repeated, filled = np.flatnonzero(counts != 1), np.flatnonzero(lengths)
+                firsts = chunk.matrix.indptr[filled]
+                terms[repeated] += elementwise(burst, belief.alpha[repeated], counts[repeated])
+                terms[firsts] -= elementwise(burst, belief.total[firsts], lengths[filled])
+            return np.bincount(rows, terms, minlength=len(lengths))
 
         return map_vectors(of_chunk, vectors, 32)
 

@@ -1,12 +1,14 @@
 """Arithmetic that the families share, written so that it keeps its digits."""
 
 import math
+from functools import reduce
 
 import jax.numpy as jnp
 from jax import Array
 
 _SHIFT = 8
 _STIRLING = (1 / 12, -1 / 360, 1 / 1260, -1 / 1680, 1 / 1188, -691 / 360360)
+_HALF_STEP = (-1 / 8, 1 / 192, -1 / 640, 17 / 14336, -31 / 18432, 691 / 180224)
 
 
 def log_rising(base: Array, steps: Array | float) -> Array:
@@ -21,9 +23,19 @@ def log_rising(base: Array, steps: Array | float) -> Array:
     return jnp.where(steps == 0, 0, series + jnp.log(shift))
 
 
-def _tail(z: Array) -> Array:
+def half_step(base: Array) -> Array:
+    """Γ(base + ½) / Γ(base), by the same method. It takes no logarithm, which leave-one-out would pay for each cell."""
+    shifted = base + _SHIFT
+    shift = math.prod(base + i for i in range(_SHIFT)) / math.prod(base + 0.5 + i for i in range(_SHIFT))
+    return shift * jnp.sqrt(shifted) * jnp.exp(_tail(shifted, _HALF_STEP))
+
+
+def _tail(z: Array, coefficients: tuple[float, ...] = _STIRLING) -> Array:
+    """A series in the odd powers of 1 / z."""
     inverse = 1 / z
-    return inverse * jnp.polyval(jnp.array(_STIRLING[::-1]), inverse**2, unroll=len(_STIRLING))
+    return inverse * reduce(
+        lambda total, coefficient: total * inverse**2 + coefficient, coefficients[::-1], jnp.zeros(())
+    )
 
 
 def minus(whole: Array, part: Array) -> Array:

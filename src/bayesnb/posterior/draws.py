@@ -18,13 +18,13 @@ from bayesnb.families.noise import Noise
 from bayesnb.posterior.class_prior import ClassPrior
 from bayesnb.posterior.model import Posterior
 from bayesnb.posterior.training import Training
-from bayesnb.threads import for_slices
+from bayesnb.threads import for_slices, slices
 
 Result = TypeVar("Result")
 
 _COPIES = 200
 _RESAMPLED_NUMBERS = 2**24
-_CHUNK_NUMBERS = 2**20
+_CHUNK_NUMBERS, _CACHED_NUMBERS = 2**21, 2**15
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +80,7 @@ class Sampler:
     def map(self, encoded: Encoded, summarise: Callable[[np.ndarray, slice], Result]) -> list[Result]:
         """Apply `summarise` to each chunk's draws, of shape (rows, classes, draws), which it may overwrite."""
         per_row = len(self.posterior.classes) * self.uniforms.size
-        size = max(rows for rows in (1, 16, 256, 4096) if rows == 1 or rows * per_row <= _CHUNK_NUMBERS * 2)
+        size = max(rows for rows in (1, 16, 256, 4096) if rows == 1 or rows * per_row <= _CHUNK_NUMBERS)
         _ = self.posterior.families
         return for_slices(lambda rows: summarise(self._probabilities(encoded.take(rows)), rows), encoded.rows, size)
 
@@ -95,13 +95,12 @@ class Sampler:
         scores = reduce(
             np.logaddexp, (self._member(encoded, number, chosen, member) for number in range(len(posterior.members)))
         )
+        scores = np.ascontiguousarray(scores)
         scores[ruled_out] = 0
-        scores += np.where(chosen, *self.class_prior[::-1])
-        scores = scores.reshape(encoded.rows, classes, -1)[..., : self.draws]
-        scores -= scores.max(axis=1, keepdims=True)
-        np.exp(scores, out=scores)
-        scores /= scores.sum(axis=1, keepdims=True)
-        return scores
+        for rows in slices(encoded.rows, max(1, _CACHED_NUMBERS // scores[0].size)):
+            scores[rows] += np.where(chosen[rows], *self.class_prior[::-1])
+            _softmax(scores[rows].reshape(-1, classes, self.uniforms.size))
+        return scores.reshape(encoded.rows, classes, -1)[..., : self.draws]
 
     def _outcomes(self, encoded: Encoded) -> tuple[np.ndarray, np.ndarray]:
         """Each draw's class and member as one number, of shape (rows, copies, draws); and the impossible rows."""
@@ -129,3 +128,10 @@ class Sampler:
                 )
                 total = terms if total is None else np.add(total, terms, out=total)
         return np.zeros(chosen.shape) if total is None else total
+
+
+def _softmax(scores: np.ndarray) -> None:
+    """Normalise over the second axis, in place."""
+    scores -= scores.max(axis=1, keepdims=True)
+    np.exp(scores, out=scores)
+    scores /= scores.sum(axis=1, keepdims=True)

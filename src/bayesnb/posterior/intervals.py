@@ -10,6 +10,8 @@ from bayesnb.data.schema import Encoded
 from bayesnb.data.table import computed, is_lazy
 from bayesnb.posterior.draws import Sampler
 
+_RUN = 250
+
 
 @dataclass(frozen=True, eq=False)
 class Interval:
@@ -53,27 +55,51 @@ class Interval:
 
 
 def bounds(draws: np.ndarray, point: np.ndarray, prob: float) -> tuple[np.ndarray, np.ndarray]:
-    """The equal-tailed interval of the last axis, shifted just enough to contain `point`. It sorts `draws` in place.
+    """The equal-tailed interval of the last axis, shifted just enough to contain `point`. It reorders `draws`.
 
     Near 0 and 1 the draws are so skewed that their mean can lie outside the equal tails.
     """
-    draws.sort(axis=-1)
     last = draws.shape[-1] - 1
     span = prob * last
-    start = np.full(point.shape, (last - span) / 2)
-    outside = (point < _quantile(draws, start)) | (point > _quantile(draws, start + span))
-    if outside.any():
-        own, target = draws[outside], point[outside][:, None]
-        needed = np.minimum(
-            (own <= target).sum(axis=-1) - 1, np.maximum(start[outside], (own < target).sum(axis=-1) - span)
+    start = (last - span) / 2
+    tails, sure = _tails(draws, int(start) + 2)
+    lower, upper = _interpolated(tails, start), _interpolated(tails, tails.shape[-1] - 1 - start)
+    again = (point < lower) | (point > upper) | ~sure
+    if again.any():
+        ordered, target = np.sort(draws[again]), point[again][:, None]
+        latest, earliest = (ordered <= target).sum(axis=-1) - 1, (ordered < target).sum(axis=-1) - span
+        shifted = np.minimum(latest, np.maximum(start, earliest)).clip(0, last - span)
+        inside = (_interpolated(ordered, start) <= target[:, 0]) & (
+            target[:, 0] <= _interpolated(ordered, start + span)
         )
-        start[outside] = needed.clip(0, last - span)
-    return np.minimum(_quantile(draws, start), point), np.maximum(_quantile(draws, start + span), point)
+        shifted[inside] = start
+        lower[again], upper[again] = _interpolated(ordered, shifted), _interpolated(ordered, shifted + span)
+    return np.minimum(lower, point), np.maximum(upper, point)
 
 
-def _quantile(ordered: np.ndarray, rank: np.ndarray) -> np.ndarray:
-    below = rank.astype(np.intp)
-    pair = np.take_along_axis(ordered, np.stack([below, below + 1], axis=-1).clip(max=ordered.shape[-1] - 1), axis=-1)
+def _tails(draws: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Sorted draws less most of their middle, and where the lowest and the highest `count` are sure to be there.
+
+    NumPy sorts short runs several times as fast as long ones, and only the ends of each run are likely to matter.
+    """
+    runs = draws.shape[-1] // _RUN
+    keep = 5 + 2 * count // max(runs, 1)
+    if draws.shape[-1] % _RUN or runs < 2 or 2 * keep > _RUN:
+        draws.sort(axis=-1)
+        return draws, np.ones(draws.shape[:-1], dtype=bool)
+    by_run = draws.reshape(*draws.shape[:-1], runs, _RUN)
+    by_run.sort(axis=-1)
+    tails = np.concatenate([by_run[..., :keep], by_run[..., -keep:]], axis=-1).reshape(
+        *draws.shape[:-1], 2 * keep * runs
+    )
+    tails.sort(axis=-1)
+    least_left, most_left = by_run[..., keep - 1].min(axis=-1), by_run[..., -keep].max(axis=-1)
+    return tails, (tails[..., count - 1] <= least_left) & (tails[..., -count] >= most_left)
+
+
+def _interpolated(ordered: np.ndarray, rank: np.ndarray | float) -> np.ndarray:
+    below = np.broadcast_to(rank, ordered.shape[:-1]).astype(np.intp)
+    pair = np.take_along_axis(ordered, np.minimum(below[..., None] + (0, 1), ordered.shape[-1] - 1), axis=-1)
     return pair[..., 0] + (rank - below) * (pair[..., 1] - pair[..., 0])
 
 
