@@ -67,6 +67,12 @@ def test_calibration(groups, outcome):
     assert check_calibration(scores_of(*groups)).outcome == outcome
 
 
+def test_thin_bands_are_pooled():
+    bands = check_calibration(scores_of((0.55, 1, 1), (0.65, 0, 2), (0.75, 1, 3), (0.95, 5, 95))).bands
+    found = [(band.rows, band.claimed, band.observed.value) for band in bands]
+    assert found == [(8, pytest.approx(0.675), 0.75), (100, pytest.approx(0.95), 0.95)]
+
+
 def test_the_confusion_table_is_scikit_learns():
     rng = np.random.default_rng(0)
     proba, truth = rng.dirichlet(np.ones(4), 300), rng.integers(3, size=300)

@@ -11,7 +11,7 @@ from bayesnb.report.study import PROB
 
 _LUCK = 0.025  # A lead counts if luck would give it less often than this.
 _WORTH_HAVING = 0.1  # The share of guessing's mistakes that a good model avoids.
-_ENOUGH_TO_CALIBRATE = 100
+_ENOUGH_TO_CALIBRATE, _FEWEST_IN_BAND = 100, 5
 _GAP_THAT_MATTERS = 0.05
 _SLIGHT_GAP, _MISS_FACTOR = 0.01, 3
 
@@ -82,8 +82,6 @@ def judge(scores: Scores) -> Verdict:
 class Band(NamedTuple):
     """The rows on which the model was about equally sure of its answer."""
 
-    lower: float
-    upper: float
     rows: int
     claimed: float
     observed: Estimate
@@ -113,15 +111,19 @@ class Calibration:
     example: Band
 
 
+def _bands(scores: Scores) -> list[Band]:
+    """Tenths of probability. One with too few rows joins the next, or the curve would leap between none and all."""
+    pooled: list[np.ndarray] = []
+    for own in scores.reliability(10).itertuples():
+        sums = own.rows * np.array([1, own.predicted, own.observed])
+        pooled.append(pooled.pop() + sums if pooled and pooled[-1][0] < _FEWEST_IN_BAND else sums)
+    return [Band(round(rows), claimed / rows, share_of(round(hits), round(rows))) for rows, claimed, hits in pooled]
+
+
 def check_calibration(scores: Scores) -> Calibration:
     """Judge the probability of each row's likeliest class."""
     enough = len(scores.truth) >= _ENOUGH_TO_CALIBRATE
-    bands = [
-        Band(
-            own.lower, own.upper, int(own.rows), own.predicted, share_of(round(own.observed * own.rows), int(own.rows))
-        )
-        for own in scores.reliability(10 if enough else 5).itertuples()
-    ]
+    bands = _bands(scores)
     off = sorted((band for band in bands if band.is_off(len(bands))), key=lambda band: -abs(band.gap) * band.rows)
     mean_gap = sum(abs(band.gap) * band.rows for band in bands) / len(scores.truth)
     if grave := [band for band in off if mean_gap > _GAP_THAT_MATTERS or band.many_misses]:
