@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 import bayesnb as bnb
 
 LABELS = np.array(["ash", "birch", "cedar"], dtype=object)
-WORDS = np.array("bark leaf root seed sap twig moss bud cone knot ring shade".split())
+WORDS = np.array(["bark", "leaf", "root", "seed", "sap", "twig", "moss", "bud", "cone", "knot", "ring", "shade"])
 NUMBERS, LEVELS, COUNTS = ("height", "girth"), ("soil", "slope"), ("nests", "scars")
 
 

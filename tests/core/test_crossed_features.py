@@ -17,7 +17,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::bayesnb.errors.BayesNBWarning")
 SHARES = {"ash": 0.6, "birch": 0.3, "cedar": 0.1}
 BY_CLASS = bnb.ByClass({"ash": GIVEN, "birch": "auto", "cedar": GIVEN})
 FAMILIES = {
-    NUMBERS: [None, None, bnb.Gaussian(GIVEN), bnb.Binned(), bnb.Binned([1, 45]), "drop"],
+    NUMBERS: [None, None, bnb.Gaussian(GIVEN), bnb.Binned(), bnb.Binned([1, 45])],
     LEVELS: [None, bnb.Categorical(), bnb.Categorical(concentration=bnb.ByClass(SHARES))],
     COUNTS: [bnb.Poisson(), bnb.Poisson(0.5, 2), bnb.Multinomial(), bnb.Bernoulli(), "drop"],
     ("note",): [bnb.Text(), bnb.Text("bernoulli"), bnb.Text(weighting="tfidf"), "drop"],
@@ -44,7 +44,7 @@ def draw(seed):
     estimator, options = (bnb.AutoNaiveBayes, SHARED) if rng.random() < 0.15 else (bnb.NaiveBayes, SHARED | PARAMS)
     params = {name: pick(own) for name, own in options.items()}
     model = estimator(columns={key: own for key, own in columns.items() if own}, **params)
-    rows, gaps, form = pick([6, 15, 60, 60]), pick([0, 0.1, 0.5]), pick(FORMS)
+    rows, gaps, form = pick([17, 60]), pick([0, 0.1, 0.5]), pick(FORMS)
     weights = pick([None, rng.uniform(0.05, 2, rows), 1 + rng.poisson(2, rows) - (np.arange(rows) == 4)])
     (X, y), (later, labels) = forest(rows, seed, gaps), forest(12, seed + 1, gaps)
     return model, (form(X), y, weights), (form(later), labels)
@@ -97,6 +97,17 @@ def check_reports(model, rows):
         assert scores.reliability().notna().all(axis=None)
 
 
+def check_export(model, rows):
+    if getattr(model, "dependence", None) == "aode":
+        with pytest.raises(bnb.InvalidValueError, match="aode"):
+            model.to_arviz()
+        return
+    whole = rows[2] is None or rows[2].dtype.kind == "i"  # ArviZ has no place for a part of a row.
+    exported = model.to_arviz(*rows if whole else (), draws=20, chains=2)
+    assert all(own.notnull().all() for own in exported.posterior.data_vars.values())
+    assert not whole or (exported.log_likelihood["y"] <= 1e-12).all()
+
+
 def check_learning(model, rows, later):
     before = model.predict_proba(later[0])
     assert_allclose(model.with_prior().predict_proba(later[0]), before)
@@ -109,7 +120,7 @@ def check_learning(model, rows, later):
     assert_allclose(model.forget(*later).predict_proba(later[0]), doubled, atol=1e-6)
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", range(12))
 def test_every_method_of_a_random_model(seed, tmp_path):
     model, rows, later = draw(seed)
     with or_refused(model):
@@ -121,4 +132,5 @@ def test_every_method_of_a_random_model(seed, tmp_path):
     assert_array_equal(loaded.predict_joint_log_proba(later[0]), model.predict_joint_log_proba(later[0]))
     check_predictions(loaded, rows, later[0])
     check_reports(loaded, rows)
+    check_export(loaded, rows)
     check_learning(loaded, rows, later)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
@@ -43,6 +44,11 @@ def test_a_frame_is_matched_by_name_and_may_add_an_action(model, query):
     expected = np.where(model.predict_proba(query).max(axis=1) < 0.65, "review", model.predict(query))
     assert 0 < np.mean(expected == "review") < 1
     assert_array_equal(model.decide(query, loss.iloc[::-1, [1, 2, 0]]).action, expected)
+
+
+def test_a_polars_loss_is_matched_by_name(model, query):
+    loss = pl.DataFrame(LOSS, schema=LABELS.tolist(), orient="row").select(LABELS[::-1].tolist())
+    assert_allclose(model.decide(query, loss).risk, model.predict_proba(query) @ LOSS.T)
 
 
 def test_numeric_classes_stay_numbers_beside_a_named_action():

@@ -211,6 +211,8 @@ def test_bad_parameters(params, phrases):
         (lambda: bnb.Binned([1], bins=2), "not both"),
         (lambda: bnb.Categorical("abc"), "list"),
         (lambda: bnb.Categorical(concentration={"a": -1}), "'a'"),
+        (lambda: bnb.Categorical(["a"], concentration={"a": 1, "typo": 1}), "'typo'"),
+        (lambda: bnb.NaiveBayes().fit([[1], [10**400]], [0, 1]), "row 1"),
         (lambda: bnb.Poisson(shape=0), "shape"),
         (lambda: bnb.Text(event="binary"), "'binary'"),
         (lambda: bnb.Text("bernoulli", "tfidf"), "tfidf"),
@@ -227,7 +229,7 @@ def test_bad_parameters(params, phrases):
         (lambda: bnb.MultinomialNB().fit(sparse.csr_array([[1, 0], [0, -2]]), [0, 1]), "'x1' holds -2 in row 1"),
         (lambda: bnb.MultinomialNB().fit(sparse.eye(2), [0, 1]).predict(sparse.eye(3)), "3 features.*expecting 2"),
         (lambda: bnb.GaussianNB().fit(sparse.eye(2), [0, 1]), "dense"),
-        (lambda: bnb.CategoricalNB().fit([[0], [1.5]], [0, 1]), "1.5"),
+        (lambda: bnb.CategoricalNB().fit([[0], [-2]], [0, 1]), "-2"),
         (lambda: bnb.MultinomialNB(alpha=[1, 2, 3]).fit(np.eye(2), [0, 1]), "2 features"),
     ],
 )

@@ -29,6 +29,7 @@ FORMS = {
     "polars categories": lambda X: pl.from_pandas(X).cast({"soil": pl.Categorical}),
     "arrow": pa.Table.from_pandas,
     "arrow dictionaries": lambda X: pa.Table.from_pandas(X.astype({"soil": "category"})),
+    "arrow batch": lambda X: pa.RecordBatch.from_pandas(X),
     "array": lambda X: X.to_numpy(),
     "rows": lambda X: X.astype(object).where(X.notna(), None).to_numpy().tolist(),
     "tuples": lambda X: list(X.itertuples(index=False)),
@@ -127,6 +128,12 @@ def test_columns_are_matched_by_name(expected):
     assert_allclose(bnb.NaiveBayes().fit(X, y).predict_joint_log_proba(query), expected)
 
 
+@pytest.mark.parametrize("form", [pl.from_pandas, pa.Table.from_pandas, pa.RecordBatch.from_pandas])
+def test_other_libraries_columns_are_matched_by_name(form, expected):
+    X, y = CASE.rows()
+    assert_allclose(bnb.NaiveBayes().fit(X, y).predict_joint_log_proba(form(X.iloc[:9, ::-1])), expected)
+
+
 def test_a_dropped_column_may_hold_anything_or_be_absent(expected):
     X, y = CASE.rows()
     model = bnb.NaiveBayes(columns={"when": "drop"}).fit(X.assign(when=pd.Timestamp("2020-01-01")), y)
@@ -143,6 +150,7 @@ def test_a_dropped_column_may_hold_anything_or_be_absent(expected):
         ([True, False, True, True], bnb.Categorical),
         ([True, False, None, True], bnb.Categorical),
         (pd.Categorical([1, 2, 3, 3]), bnb.Categorical),
+        (pd.cut([1, 2, 3, 4], 2), bnb.Categorical),
     ],
 )
 def test_the_type_alone_chooses_the_family(cells, family):

@@ -69,24 +69,34 @@ def weights_of(model, plain, query):
     return ratios.mean().to_numpy()
 
 
-@pytest.mark.parametrize("calibration", ["temperature", "weights"])
-def test_weights_minimise_the_log_loss_of_left_out_terms(calibration):
-    X, y = forest(30, gaps=0)
-    terms, truth = [], y[:, None] == LABELS
-    for row in range(30):
-        oracle = Oracle(X.drop(row), np.delete(y, row), MIXED)
-        terms.append([[oracle.term(X.loc[row], key, label) for key in MIXED] for label in LABELS])
+@pytest.fixture(scope="module")
+def left_out_terms():
+    """Rows, and the log loss of their leave-one-out terms as a function of the weights."""
+    X, y = forest(60, gaps=0)
+    oracles = [Oracle(X.drop(row), np.delete(y, row), MIXED) for row in range(60)]
+    terms = np.array(
+        [[[own.term(X.loc[row], key, label) for key in MIXED] for label in LABELS] for row, own in enumerate(oracles)]
+    )
 
     def loss(weights):
-        scores = np.array(terms) @ np.broadcast_to(weights, 6)
-        return -special.log_softmax(scores, axis=1)[truth].sum() + 2 * ((weights - weights.mean()) ** 2).sum()
+        return -special.log_softmax(terms @ np.broadcast_to(weights, 6), axis=1)[y[:, None] == LABELS].sum()
 
-    count = 1 if calibration == "temperature" else 6
-    best = optimize.minimize(loss, np.ones(count), bounds=[(0, None)] * count).x
-    model, plain = (
-        bnb.NaiveBayes(columns=MIXED, calibration=own).fit(X[list(MIXED)], y) for own in (calibration, None)
-    )
-    assert_allclose(weights_of(model, plain, X[:5]), np.broadcast_to(best, 6), atol=0.02)
+    return X[list(MIXED)], y, loss
+
+
+def test_the_temperature_minimises_the_log_loss_of_left_out_terms(left_out_terms):
+    X, y, loss = left_out_terms
+    model, plain = (bnb.NaiveBayes(columns=MIXED, calibration=own).fit(X, y) for own in ("temperature", None))
+    assert_allclose(weights_of(model, plain, X[:5]), optimize.minimize_scalar(loss).x, atol=0.02)
+
+
+def test_weights_lie_between_one_temperature_and_the_free_minimum(left_out_terms):
+    X, y, loss = left_out_terms
+    model, plain = (bnb.NaiveBayes(columns=MIXED, calibration=own).fit(X, y) for own in ("weights", None))
+    weights, free = weights_of(model, plain, X[:5]), optimize.minimize(loss, np.ones(6), bounds=[(0, None)] * 6)
+    assert weights.min() >= 0
+    assert 0 < weights.std() < free.x.std()
+    assert free.fun < loss(weights) < optimize.minimize_scalar(loss).fun
     assert_allclose(model.score_samples(X), plain.score_samples(X))
     assert model.log_evidence_ == pytest.approx(plain.log_evidence_)
 

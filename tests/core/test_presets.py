@@ -107,6 +107,11 @@ def test_a_tiny_alpha_is_raised_unless_forced(name):
     assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=1e-9)
 
 
+def test_categories_are_cut_down_to_whole_numbers():
+    X, y = random_rows("CategoricalNB", {})
+    assert_like_scikit_learn(*(model.fit(X + 0.6, y) for model in pair("CategoricalNB", {})), X + 0.3)
+
+
 @every_preset
 def test_batches(name):
     X, y = random_rows(name, {})
