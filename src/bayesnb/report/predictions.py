@@ -125,6 +125,6 @@ def _flagged_cells(rows: pd.DataFrame, flags: pd.DataFrame) -> dict[int, dict[st
     cells: dict[int, dict[str, Any]] = defaultdict(dict)
     for name in flags:
         flagged = np.flatnonzero(flags[name])
-        for row, value in zip(flagged, rows[name].iloc[flagged], strict=True):
+        for row, value in zip(flagged.tolist(), rows[name].iloc[flagged], strict=True):
             cells[row][name] = value
     return cells
