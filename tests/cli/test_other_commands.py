@@ -40,7 +40,7 @@ def test_report_refuses_bad_new_rows_and_keeps_the_old_page(run, birds):
 def test_check_passes(run, birds):
     done = run("check birds.csv --target species --drop mass")
     assert done.status == 0, done.out + done.err
-    assert "pass" in done.out.lower()
+    assert "MCMC check: agrees" in done.out
 
 
 def test_a_table_too_wide_to_check_gets_advice_in_flags(run, birds):
