@@ -67,7 +67,7 @@ def test_chinese_without_a_font_gives_one_warning(plot, monkeypatch):
     bundled = [font for font in font_manager.fontManager.ttflist if font.fname.startswith(mpl.get_data_path())]
     monkeypatch.setattr(font_manager.fontManager, "ttflist", bundled)
     with pytest.warns(bnb.BayesNBWarning, match="Noto Sans CJK") as caught:
-        ax = plot(*named("好瓜"))
+        ax = plot(*named("好瓜" * 20))
     assert len(caught) == 1
     assert r"\u597d\u74dc" in printed(ax)
 

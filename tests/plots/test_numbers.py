@@ -184,7 +184,7 @@ def test_mcmc_scales_each_parameter_by_its_closed_form():
     )
     ax = plots.mcmc(bnb.McmcCheck(table, None, threshold=4.5, divergences=0, draws=4000))
     assert (rows(ax), ax.get_title()) == (["tonnes", "grams", "certain"], "Verdict: disagrees")
-    assert legend(ax) == ["closed form", "NUTS", "NUTS, too far off"]
+    assert legend(ax) == ["closed form", "NUTS", "NUTS, disagreeing"]
     assert_allclose(spans(ax, 7.5), [[-0.5, 0.5], [-0.5, 0.5], [0, 0]])
     assert_allclose(dots(ax), [0, 0])
     assert_allclose(dots(ax, "s"), [1])

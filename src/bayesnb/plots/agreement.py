@@ -41,7 +41,7 @@ def mcmc(check: "McmcCheck", *, top: int = 15, ax: Axes | None = None) -> Axes:
     width = np.where(exact[2] > exact[1], exact[2] - exact[1], 1)
     exact, sampled = ((quantiles[:, None] - exact[0]) / width for quantiles in (exact, sampled))
     agrees = shown["agrees"].to_numpy()
-    names = {"NUTS": agrees, "NUTS, too far off": ~agrees}
+    names = {"NUTS": agrees, "NUTS, disagreeing": ~agrees}
     rows = [short(name, 44) for name in shown["variable"]]
 
     ax = row_axes(ax, rows, legend=["closed form", *(name for name, own in names.items() if own.any())])

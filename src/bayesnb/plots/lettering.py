@@ -34,8 +34,6 @@ def short(value: object, most: int = 26) -> str:
 def caption(ax: Axes, *, x: str, y: str = "", title: str = "", rows: Sequence[str] = (), legend: Legend = ()) -> None:
     """Write all of a plot's words at once, so that missing characters give one warning."""
     families, lacking = _fonts_for("".join([x, y, title, *rows, *(name for _, name in legend)]))
-    # Codes keep the labels apart, where Matplotlib would draw equal boxes and warn about each.
-    codes = {ord(character): ascii(character)[1:-1] for character in lacking}
     if printable := "".join(sorted(filter(str.isprintable, lacking))):
         warn(
             f"No installed font has the characters {show(printable)}, so the plot shows their codes. Install one (for "
@@ -43,17 +41,25 @@ def caption(ax: Axes, *, x: str, y: str = "", title: str = "", rows: Sequence[st
             "matplotlib.get_cachedir(), and restart Python."
         )
     literal: dict[str, Any] = {"fontfamily": families, "parse_math": False, "usetex": False}
-    ax.set_xlabel(x.translate(codes), **literal)
-    ax.set_ylabel(y.translate(codes), **literal)
-    ax.set_title(title.translate(codes), fontsize="medium", **literal)
+    ax.set_xlabel(_spelled(x, lacking), **literal)
+    ax.set_ylabel(_spelled(y, lacking), **literal)
+    ax.set_title(_spelled(title, lacking), fontsize="medium", **literal)
     if rows:
-        ax.set_yticks(range(len(rows)), [row.translate(codes) for row in rows], **literal)
+        ax.set_yticks(range(len(rows)), [_spelled(row, lacking) for row in rows], **literal)
     if legend:
         # The names go in afterwards, because a legend hides those that start with an underscore.
         handles = [handle for handle, _ in legend]
         box = ax.legend(handles, [""] * len(handles), loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
         for text, (_, name) in zip(box.get_texts(), legend, strict=True):
-            text.set(text=name.translate(codes), **literal)
+            text.set(text=_spelled(name, lacking), **literal)
+
+
+def _spelled(text: str, lacking: set[str]) -> str:
+    """Codes for the characters without a font keep labels apart, where Matplotlib would draw boxes and warn of each."""
+    if lacking.isdisjoint(text):
+        return text
+    codes = {ord(character): ascii(character)[1:-1] for character in lacking}
+    return "\n".join(short(line.translate(codes), max(width(line), 36)) for line in text.splitlines())
 
 
 def _fonts_for(text: str) -> tuple[list[str], set[str]]:
