@@ -105,3 +105,9 @@ def many_class_page():
     kind = np.arange(200) % 60
     table = pd.DataFrame({f"c{column}": [f"v{own // (column + 1)}" for own in kind] for column in range(14)})
     return make_page(table, pd.Series([f"a class with the number {own}" for own in kind], name="kind"))
+
+
+@pytest.fixture(scope="session")
+def long_count_page():
+    kind = np.arange(16_000) % 8
+    return make_page(pd.DataFrame({"site": kind.astype(str)}), pd.Series(kind, name="kind"))

@@ -14,7 +14,7 @@ FLAGS = [
     "--disable-component-update",
     "--disable-sync",
 ]
-PAGES = ["bird_page", "awkward_page", "many_class_page"]
+PAGES = ["bird_page", "awkward_page", "many_class_page", "long_count_page"]
 OVERFLOWING = """() => [...document.querySelectorAll('html, body, section, article, li, pre')]
     .filter(box => box.scrollWidth > box.clientWidth + 1).map(box => box.outerHTML.slice(0, 80))"""
 
