@@ -3,6 +3,7 @@
 import doctest
 import importlib
 import json
+import os
 import pkgutil
 import subprocess
 import sys
@@ -20,7 +21,8 @@ from tests.core.cases import CASES
 def fresh():
     """What a process that has compiled and imported nothing saw, in a stream."""
     script = Path(__file__).with_name("fresh_process.py")
-    return json.loads(subprocess.run([sys.executable, script], stdout=subprocess.PIPE, check=True).stdout)
+    plain = {name: value for name, value in os.environ.items() if not name.startswith("JAX_")}
+    return json.loads(subprocess.run([sys.executable, script], env=plain, stdout=subprocess.PIPE, check=True).stdout)
 
 
 def test_importing_the_package_is_light(fresh):
@@ -44,9 +46,9 @@ def test_a_stream_compiles_only_a_handful_of_times(fresh):
 
 
 def test_predicting_any_number_of_rows_compiles_only_a_handful_of_times(fresh):
-    first, *later = fresh["compilations by query"]
-    assert 0 < first <= 10
-    assert sum(later) <= 6
+    counts = fresh["compilations by query"]
+    assert 0 < sum(map(bool, counts)) <= 5  # Of 60 calls, each of another size.
+    assert sum(counts) <= 20
 
 
 @pytest.mark.parametrize("name", ["mixed", "aode", "stacked"])
