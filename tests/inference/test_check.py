@@ -95,7 +95,7 @@ def test_a_wrong_predictive_is_caught_by_the_query_alone(check, monkeypatch):
 def test_shuffled_labels_disagree_and_names_stay_text(capsys):
     name, y = "[red]\x1b[2J\n", np.arange(40) % 2
     X = pd.DataFrame({name: np.array(["a", "b"])[y], "size": np.arange(40.0)})
-    model = bnb.NaiveBayes(gaussian_prior="reference", class_prior={0: 0.5, 1: 0.5}).fit(X, y)
+    model = bnb.NaiveBayes(gaussian_prior="reference", class_prior={0: 0, 1: 1}).fit(X, y)
     wrong = model.check_mcmc(X, np.random.default_rng(0).permutation(y), only=name, draws=420, chains=2)
     assert (wrong.verdict, wrong.passed, wrong.draws) == ("disagrees", False, 840)
     assert r"[red]\x1b[2J\n_probability" in str(wrong)

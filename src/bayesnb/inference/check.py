@@ -98,9 +98,9 @@ class McmcCheck:
 
 def check(model: Generative, rows: Training, query: Encoded, settings: nuts.Settings) -> McmcCheck:
     """Sample, and compare every parameter and each query row's class probabilities."""
+    _refuse_too_large(model, rows, query, settings)
     model.refuse_improper("check_mcmc")
     model.refuse_empty("check_mcmc")
-    _refuse_too_large(model, rows, query, settings)
     runs = nuts.runs(model, rows, query, settings)
     first = next(runs)
     parts = [

@@ -1,5 +1,6 @@
 """The generative model, column by column, under the names and shapes that ArviZ and NumPyro show."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -33,6 +34,7 @@ class Term:
     """One factor, P(column | class, parent), with the stems of both names."""
 
     family: Family
+    variables: dict[str, str]  # The variable of each parameter.
     stem: str
     parent_stem: str | None = None
 
@@ -58,11 +60,6 @@ class Term:
         if self.parent is not None:
             axes[f"{self.parent_stem}_level"] = self.parent.levels
         return axes | ({f"{self.stem}_level": self.feature.levels} if self.feature.levels else {})
-
-    @cached_property
-    def variables(self) -> dict[str, str]:
-        """The variable of each parameter."""
-        return {name: f"{self.stem}_{name}" for name in self.family.marginals(self.family.posterior)}
 
     @property
     def size(self) -> int:
@@ -100,9 +97,9 @@ class Generative:
     posterior: Posterior
     terms: tuple[Term, ...]
 
-    def __post_init__(self) -> None:
-        # The tables are lazy, and the engine can't compute them while JAX is tracing a program that reads them.
-        _ = self.posterior.class_prior.log_probability, [(term.prior, term.variables) for term in self.terms]
+    def resolve_priors(self) -> None:
+        """Compute the lazy tables that the program reads, since the engine can't while JAX is tracing it."""
+        _ = self.posterior.class_prior.log_probability, [term.prior for term in self.terms]
 
     @property
     def prevalence(self) -> Family | None:
@@ -140,7 +137,7 @@ class Generative:
         """NumPyro needs priors that are distributions."""
         causes = []
         if self.improper_prevalence:
-            causes.append("the class prior is improper: give every class a pseudo-count above 0 (class_concentration)")
+            causes.append("the class prior is improper: give every class a class_concentration or prevalence above 0")
         if self.improper:
             causes.append(
                 f"the prior of column {show_all(self.improper)} is improper: use a concentration above 0, and a "
@@ -166,22 +163,19 @@ def generative(posterior: Posterior, only: Any, method: str) -> Generative:
         )
     names = [feature.name for feature in posterior.schema.features if not feature.variant]
     picked, stem = set(names) if only is None else _picked(posterior.schema, only), stems(names)
-    terms = {
-        feature.name: Term(family.single(factor), stem[feature.name], stem[parent.name] if parent else None)
-        for family in posterior.generative
-        for factor, (feature, parent) in enumerate(zip(family.block.features, family.block.parents, strict=True))
-        if feature.name in picked
-    }
-    return Generative(posterior, tuple(terms[name] for name in names if name in terms and _varies(terms[name].family)))
+    terms = {term.feature.name: term for family in posterior.generative for term in _terms(family, picked, stem)}
+    return Generative(posterior, tuple(terms[name] for name in names if name in terms))
 
 
-def _varies(family: Family) -> bool:
-    """Not so a constant measurement, a column with one level, or the child of a column that is always missing."""
-    if not (family.live & family.block.modelled).any():
-        return False
-    if len(family.block.features[0].levels) != 1:
-        return True
-    return any(marginal.sd.any() for marginal in family.marginals(family.posterior).values())
+def _terms(family: Family, picked: set[str], stem: dict[str, str]) -> Iterator[Term]:
+    """A block's picked factors, less constant columns and the children of a column that is always missing."""
+    block, marginals = family.block, family.marginals(family.posterior)
+    uncertain = np.any([marginal.sd.any(axis=0) for marginal in marginals.values()], axis=0)
+    telling = family.live & block.modelled & (uncertain | (block.layout.widths[block.layout.factor] > 1))
+    for factor, (feature, parent) in enumerate(zip(block.features, block.parents, strict=True)):
+        if feature.name in picked and telling[block.layout.span(factor)].any():
+            variables = {name: f"{stem[feature.name]}_{name}" for name in marginals}
+            yield Term(family.single(factor), variables, stem[feature.name], stem[parent.name] if parent else None)
 
 
 def _picked(schema: Schema, only: Any) -> set[str]:

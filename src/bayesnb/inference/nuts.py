@@ -46,6 +46,7 @@ class Target:
     """The program's density over one flat vector. Query rows count as much as their weights say."""
 
     def __init__(self, model: Generative, rows: Training, query: Encoded) -> None:
+        model.resolve_priors()
         self.model, self.rows, self.query = model, rows, query
         self.rescalings = {term: _rescaling(term, rows) for term in model.terms}
         self.shapes: dict[str, tuple[int, ...]] = {}
@@ -61,7 +62,9 @@ class Target:
 
     def _program(self, query_weights: Array) -> None:
         values = program.sample_priors(self.model)
-        program.observe(self.model, values, self.rows)
+        # Under a given class prior the labels add a constant, and it is −∞ if that prior rules one of them out.
+        with handlers.block(hide=[] if self.model.posterior.class_prior.learned else ["y"]):
+            program.observe(self.model, values, self.rows)
         if self.query.rows:
             program.observe_unlabelled(self.model, values, self.query, query_weights)
 

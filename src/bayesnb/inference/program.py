@@ -24,6 +24,7 @@ def as_function(posterior: Posterior, only: Any) -> Callable[..., Parameters]:
     """The program, as a function of the user's own table."""
     with jax.ensure_compile_time_eval():  # Users may ask for it inside a program of their own, which JAX is tracing.
         model = generative(posterior, only, "to_numpyro")
+        model.resolve_priors()
     model.refuse_improper("to_numpyro")
     schema, classes = posterior.schema, posterior.classes
 
