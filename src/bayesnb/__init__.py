@@ -14,7 +14,7 @@ _EXPORTS = {
         "UnseenLevelWarning",
     ),
     "priors": ("ByClass", "NormalInverseGamma", "Prevalence"),
-    "columns": ("Bernoulli", "Binned", "Categorical", "Gaussian", "Multinomial", "Poisson", "SuperParent", "Text"),
+    "columns": import_module(f"{__name__}.columns").__all__,
     "posterior.intervals": ("Interval",),
     "analysis.decisions": ("Decision",),
     "analysis.scores": ("Scores",),

@@ -56,6 +56,7 @@ def summarise(family: Any, layout: Layout, cells: Cells, labels: np.ndarray, wei
     by_row = cells.parents is None and cells.values.dtype.kind == "f"
     shape = (*weights.shape[1:], class_room(classes), layout.size if by_row else roomy(layout.size, 256))
     size = chunk_size(len(labels), cells.values.shape[1] * int(np.prod(weights.shape[1:])), BATCH_SIZES)
+    size = max(size, 16)  # Each chunk also pays for a pass over the tables.
 
     def fold(part: slice) -> Any:
         running = family.Statistics(*[np.zeros(shape)] * len(family.Statistics._fields))

@@ -10,11 +10,11 @@ import numpy as np
 
 from bayesnb.threads import for_slices
 
-ROW_SIZES = (1, 16, 256, 4096)
+ROW_SIZES = (1, 256, 4096)
 BATCH_SIZES = (256, 4096)  # For learning, where a stream of many sizes should compile only twice.
 MANY_ROWS = 4096  # Past this, a kernel that is slower to compile but faster to run pays.
 _CELL_SIZES = (1024, 65536)
-_CHUNK_NUMBERS = 2**21
+_CHUNK_NUMBERS = 2**20
 
 
 @cache
@@ -63,9 +63,9 @@ def place(tables: Any, *, cells_first: bool = False) -> Any:
 
 
 def chunk_size(rows: int, width: int, sizes: tuple[int, ...] = ROW_SIZES) -> int:
-    """The smallest of `sizes` that holds all the rows, or else the largest whose chunk stays in cache."""
-    fitting = [size for size in sizes if size * width <= _CHUNK_NUMBERS] or [sizes[0]]
-    return next((size for size in fitting if size >= rows), fitting[-1])
+    """The smallest of `sizes` that holds all the rows, or else the largest; cut down until a chunk stays in cache."""
+    most = 1 << max(0, (_CHUNK_NUMBERS // width).bit_length() - 1)
+    return min(most, next((size for size in sizes if size >= rows), sizes[-1]))
 
 
 def map_rows(run: Callable[[Any], Any], rows: Any, width: int, sizes: tuple[int, ...] = ROW_SIZES) -> Any:

@@ -54,7 +54,8 @@ class Reports(State):
         Returns
         -------
         DataFrame
-            With the columns `column`, `level`, `ratio`, `lower` and `upper`. Measurements have no levels, and no rows.
+            With the columns `column`, `level`, `ratio`, `lower` and `upper`. A measurement has rows only if it is binned,
+            as it is in `AutoNaiveBayes`.
         """
         checked = arguments.mass(prob), arguments.draw_count(draws), arguments.whole("seed", seed)
         return likelihood_ratios(self._posterior, label, against, *checked)

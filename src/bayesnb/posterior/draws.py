@@ -13,6 +13,7 @@ import numpy as np
 
 from bayesnb import limits
 from bayesnb.data.schema import Encoded
+from bayesnb.engine.kernels import chunk_size
 from bayesnb.families.base import Family
 from bayesnb.families.noise import Noise
 from bayesnb.posterior.class_prior import ClassPrior
@@ -24,7 +25,7 @@ Result = TypeVar("Result")
 
 _COPIES = 200
 _RESAMPLED_NUMBERS = 2**24
-_CHUNK_NUMBERS, _CACHED_NUMBERS = 2**21, 2**15
+_CACHED_NUMBERS = 2**15
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,8 +80,7 @@ class Sampler:
 
     def map(self, encoded: Encoded, summarise: Callable[[np.ndarray, slice], Result]) -> list[Result]:
         """Apply `summarise` to each chunk's draws, of shape (rows, classes, draws), which it may overwrite."""
-        per_row = len(self.posterior.classes) * self.uniforms.size
-        size = max(rows for rows in (1, 16, 256, 4096) if rows == 1 or rows * per_row <= _CHUNK_NUMBERS)
+        size = chunk_size(encoded.rows, len(self.posterior.classes) * self.uniforms.size)
         _ = self.posterior.families
         return for_slices(lambda rows: summarise(self._probabilities(encoded.take(rows)), rows), encoded.rows, size)
 

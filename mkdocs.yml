@@ -1,0 +1,51 @@
+site_name: bayesnb
+site_description: Naive Bayes that knows how sure it is.
+theme:
+  name: material
+  font: false
+  features: [content.code.copy, navigation.sections]
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options:
+            docstring_style: numpy
+            docstring_options: {warn_unknown_params: false, warn_missing_types: false}
+            docstring_section_style: list
+            heading_level: 3
+            merge_init_into_class: true
+            show_bases: false
+            show_root_full_path: false
+            show_root_heading: true
+            show_source: false
+            filters: ["!^_"]
+markdown_extensions:
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc: {permalink: true}
+validation:
+  anchors: warn
+  omitted_files: warn
+nav:
+  - index.md
+  - tutorial.md
+  - How to:
+      - how-to/priors.md
+      - how-to/text.md
+      - how-to/costs.md
+      - how-to/streams.md
+      - how-to/command-line.md
+      - how-to/report.md
+      - how-to/plots.md
+      - how-to/arviz-and-mcmc.md
+      - how-to/scikit-learn.md
+  - Understand:
+      - intervals.md
+      - mathematics.md
+      - benchmarks.md
+  - Look up:
+      - reference.md
+      - limits.md
+      - architecture.md
