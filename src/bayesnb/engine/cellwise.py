@@ -34,11 +34,9 @@ class Located(NamedTuple):
     own: Any  # In the slot of the parent's level.
 
 
-class Groups(NamedTuple):
-    """How a family's `summarise` adds up cells by (class, place), and reads such totals back for each cell."""
-
-    total: Callable[[Array], Array]
-    of_cells: Callable[[Array], Array]
+# total(summands, *tables) adds up summands(values, weights, *entries) by class and place, where each entry is a
+# table's number for that class and place. A missing cell has weight 0.
+Total = Callable[..., tuple[Array, ...]]
 
 
 def locate(address: tuple[Any, Any], cells: Cells, xp: Any = jnp) -> Located:
@@ -79,14 +77,35 @@ def _add_rows(running: Any, address: Any, cells: Cells, labels: Array, weights: 
     if cells.parents is not None:
         root = jnp.hstack([jnp.broadcast_to(root, own.shape), own])
         values, present = jnp.hstack([values, values]), jnp.hstack([present, present & (cells.parents >= 0)])
-    # Where a column has just one place, whole rows are added at once, which is several times as fast.
-    index = labels if root.ndim == 1 else labels[:, None] * shape[1] + root
-    flat = shape if root.ndim == 1 else (-1,)
-    groups = Groups(
-        lambda terms: jnp.zeros(shape).reshape(flat).at[index].add(terms, mode="promise_in_bounds").reshape(shape),
-        lambda table: table.reshape(flat)[index],
-    )
-    return family.merge(running, family.summarise(values, jnp.where(present, weights[:, None], 0), groups))
+    rows = (values, jnp.where(present, weights[:, None], 0), labels)
+    by_row = root.ndim == 1 and jax.default_backend() == "cpu"
+    total = partial(_total_by_row, shape, rows) if by_row else partial(_total_by_cell, shape, rows, root)
+    return family.merge(running, family.summarise(total, running))
+
+
+def _total_by_cell(
+    shape: Any, rows: Any, places: Array, summands: Callable[..., Any], *tables: Array
+) -> tuple[Array, ...]:
+    values, weights, labels = rows
+    index, zeros = labels[:, None] * shape[1] + places, jnp.zeros(shape).ravel()
+    terms = summands(values, weights, *(table.ravel()[index] for table in tables))
+    return tuple(zeros.at[index].add(own, mode="promise_in_bounds").reshape(shape) for own in terms)
+
+
+def _total_by_row(shape: Any, rows: Any, summands: Callable[..., Any], *tables: Array) -> tuple[Array, ...]:
+    """Where each column has one place, a single loop over the rows is three times as fast as scattering each sum."""
+    row_of = partial(jax.lax.dynamic_index_in_dim, keepdims=False, allow_negative_indices=False)
+    count = len(jax.eval_shape(summands, rows[0][0], rows[1][0], *(table[0] for table in tables)))
+    field = np.arange(count)[:, None]
+
+    def add(sums: Array, row: Any) -> tuple[Array, None]:
+        values, weights, label = row
+        terms = summands(values, weights, *(row_of(table, label) for table in tables))
+        stacked = reduce(lambda rest, own: jnp.where(field == own, terms[own], rest), range(1, count), terms[0])
+        grown = row_of(sums, label) + stacked
+        return jax.lax.dynamic_update_index_in_dim(sums, grown, label, 0, allow_negative_indices=False), None
+
+    return tuple(jax.lax.scan(add, jnp.zeros((shape[0], count, shape[1])), rows)[0].swapaxes(0, 1))
 
 
 def score(

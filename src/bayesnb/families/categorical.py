@@ -7,7 +7,7 @@ import numpy as np
 from jax import Array
 
 from bayesnb.engine import cellwise
-from bayesnb.engine.cellwise import Cells, Groups, Located, at, at_own_class, with_own_class
+from bayesnb.engine.cellwise import Cells, Located, Total, at, at_own_class, with_own_class
 from bayesnb.engine.kernels import MANY_ROWS, padded, place
 from bayesnb.families.base import LeftOut
 from bayesnb.families.block import Block
@@ -20,9 +20,9 @@ class Categorical(DirichletFamily):
     """The posterior of categorical factors."""
 
     @staticmethod
-    def summarise(values: Array, weights: Array, groups: Groups) -> Counts:
+    def summarise(total: Total, running: Counts) -> Counts:
         """Each cell already has its level's place, so its weight is all there is to add."""
-        return Counts(groups.total(weights))
+        return Counts(*total(lambda _, weights: (weights,)))
 
     @classmethod
     def tally(cls, block: Block, cells: Cells, labels: np.ndarray, weights: np.ndarray, classes: int) -> Counts:

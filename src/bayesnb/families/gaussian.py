@@ -270,9 +270,18 @@ def _with_one_power(tables: Predictive, weight: Array, values: Array, *, plugin:
         # (1 + total)(1 + distance) − 1, without losing the digits of small distances.
         return total + distance * (1 if plugin else 1 + total), None
 
-    total = jax.lax.scan(include, jnp.zeros((len(tables.centre), len(values))), (columns, values.T))[0]
-    offsets = columns.offset[..., 0].T @ jnp.where(jnp.isnan(values), 0.0, 1.0).T
-    return weight * (offsets - columns.power[0] * (total if plugin else jnp.log1p(total))).T
+    def of_rows(values: Array) -> Array:
+        return jax.lax.scan(include, jnp.zeros((len(tables.centre), len(values))), (columns, values.T))[0].T
+
+    # The running totals of 64 rows stay in the fastest cache.
+    total = jax.lax.map(of_rows, values.reshape(-1, min(64, len(values)), values.shape[1])).reshape(len(values), -1)
+    offset = columns.offset[..., 0]
+    offsets = jax.lax.cond(
+        jnp.isnan(values.sum()),
+        lambda: jnp.where(jnp.isnan(values), 0.0, 1.0) @ offset,
+        lambda: jnp.broadcast_to(offset.sum(axis=0), total.shape),
+    )
+    return weight * (offsets - tables.power[:, 0] * (total if plugin else jnp.log1p(total)))
 
 
 # With G ~ Gamma(shape), z ~ N(0, 1) and u = (x − mean) / √scale, the log likelihood is, up to a constant,

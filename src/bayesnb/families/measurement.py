@@ -12,7 +12,7 @@ import numpy as np
 from jax import Array
 
 from bayesnb.engine import cellwise
-from bayesnb.engine.cellwise import Cells, Groups, Located, at, at_own_class, with_own_class
+from bayesnb.engine.cellwise import Cells, Located, Total, at, at_own_class, with_own_class
 from bayesnb.engine.kernels import across_classes, elementwise, place
 from bayesnb.engine.layout import Layout
 from bayesnb.errors import InvalidValueError
@@ -30,10 +30,10 @@ class Measurement(Family):
 
     _tables: dict[bool, Any] = field(default_factory=dict, init=False)
 
-    @staticmethod
-    @abstractmethod
-    def summarise(values: Array, weights: Array, groups: Groups) -> Any:
-        """The statistics of weighted cells. A missing cell has weight 0."""
+    @classmethod
+    def summarise(cls, total: Total, running: Any) -> Any:
+        """The statistics of some rows, where they are plain sums. `running` holds those of the rows before."""
+        return cls.Statistics(*total(cls.of_one))
 
     @staticmethod
     @abstractmethod

@@ -2,11 +2,12 @@
 
 from typing import Any, NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from bayesnb.engine.cellwise import Groups
+from bayesnb.engine.cellwise import Total
 from bayesnb.engine.kernels import across_classes
 from bayesnb.families.special import minus, ratio
 
@@ -19,13 +20,20 @@ class Moments(NamedTuple):
     squares: Any  # About the mean: raw sums of squares lose every digit at a large offset.
 
 
-def summarise(values: Array, weights: Array, groups: Groups) -> Moments:
-    """Two passes. The second corrects the first's rounding, so that equal values give their exact mean."""
-    count = groups.total(weights)
-    rough = ratio(groups.total(weights * values), count)
-    gaps = values - groups.of_cells(rough)
-    correction = ratio(groups.total(weights * gaps), count)
-    return Moments(count, rough + correction, jnp.maximum(groups.total(weights * gaps**2) - count * correction**2, 0))
+def summarise(total: Total, running: Moments) -> Moments:
+    """One pass about the running mean, and a second about the rows' own if the first lay too far to keep its digits."""
+
+    def summands(values: Array, weights: Array, centre: Array) -> tuple[Array, ...]:
+        return weights, weights * (values - centre), weights * (values - centre) ** 2
+
+    def about(centre: Array) -> Moments:
+        count, gaps, squares = total(summands, centre)
+        shift = ratio(gaps, count)
+        return Moments(count, centre + shift, jnp.maximum(squares - gaps * shift, 0))
+
+    rough = about(running.mean)
+    too_far = rough.count * (rough.mean - running.mean) ** 2 > 10 * rough.squares
+    return jax.lax.cond(too_far.any(), about, lambda _: rough, rough.mean)
 
 
 def merge(left: Moments, right: Moments) -> Moments:

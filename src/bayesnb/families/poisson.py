@@ -10,7 +10,6 @@ from scipy import special
 
 from bayesnb import limits
 from bayesnb.data.features import Feature
-from bayesnb.engine.cellwise import Groups
 from bayesnb.families.base import Marginal
 from bayesnb.families.measurement import Measurement
 from bayesnb.families.noise import log_gamma
@@ -46,10 +45,6 @@ class Poisson(Measurement):
 
     Statistics = Events
     Declared = Declared
-
-    @staticmethod
-    def summarise(values: Array, weights: Array, groups: Groups) -> Events:
-        return Events(*map(groups.total, Poisson.of_one(values, weights)))
 
     @staticmethod
     def of_one(value: Any, weight: Any) -> Events:
