@@ -7,7 +7,7 @@ from bayesnb.cli.training import features_and_labels, new_model, open_and_descri
 from bayesnb.errors import LimitError
 from bayesnb.files.options import FileOptions, Roles
 
-SAMPLE_ROWS = 5_000  # NUTS visits every row at every step, and more rows test no other formula.
+SAMPLE_ROWS = 1_000  # NUTS visits every row at every step, and more rows test no other formula.
 
 
 def run_check(path: Path, roles: Roles, options: FileOptions, auto: bool, concentration: float | str) -> bool:

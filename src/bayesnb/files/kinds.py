@@ -27,6 +27,7 @@ _DAY = (
     rf"|\d\d?\.?[- ]?{_MONTH}[-, ]*\d{{2,4}}|{_MONTH} \d\d?(st|nd|rd|th)?,? \d{{4}}"
 )
 _DATE = re.compile(rf"([a-z]{{3,9}},? )?({_DAY})(,?[ T]{_TIME})?|{_TIME}", re.IGNORECASE)
+_PERCENTAGE = re.compile(r"[-+]?[\d.,]+\s?%")
 _WITH_UNIT = re.compile(r"([A-Z]{3} |R\$ ?)[-\d.,]+|[-+]?\d[\d.,]*\s?(?!(st|nd|rd|th)$)[^\d\s+][^\d\s]{0,7}")
 _NAMES_A_ROW = re.compile(
     r"(?i:(^|[\W_])(id|uuid)|[\W_](no\.?|nr\.?|number)|^(index|row|no\.?|nr\.?|#|name|编号|序号|編號|序號))$|[a-z]I[dD]$"
@@ -79,6 +80,8 @@ def _by_cells(name: str, census: Census, options: FileOptions) -> Choice:
         return Choice(None, "left out: no name in the header")
     if numbers and not strays:
         return _numbers(name, census, numbers, options)
+    if percentage := next((word for word in strays if _PERCENTAGE.fullmatch(word)), None) if numbers else None:
+        raise _refusal(name, census, percentage, "among plain numbers, which may be shares or not. Write them all one way")
     cells = census.numbers + (sum(words.values()) if census.is_complete else census.words)
     if 2 * census.numbers >= cells or len(set(numbers)) > len(strays) > 0:
         raise _refusal(name, census, next(iter(strays)), "but is otherwise numbers. Correct it, name it in --missing")
