@@ -144,6 +144,10 @@ class Priors:
 def concentration(value: Any, name: str = "concentration") -> Any:
     """A Dirichlet prior in its checked form: one number, or one for each level, by name or in order."""
     if hasattr(value, "items"):
+        if any(hasattr(alpha, "items") for _, alpha in value.items()):
+            raise InvalidTypeError(
+                f"{name} holds a dict of dicts. For a prior for each class, wrap it in ByClass(...)."
+            )
         return {
             level: pseudo_count(f"{name} of {show(level)}", alpha) for level, alpha in _mapping(name, value).items()
         }
@@ -156,7 +160,8 @@ def gaussian_prior(value: Any) -> Any:
         return choice("The Gaussian prior", value, ("auto", "reference", "mle"))
     if not isinstance(value, NormalInverseGamma | VarianceFloor):
         raise InvalidTypeError(
-            f"A Gaussian prior is 'auto', 'reference', 'mle' or a NormalInverseGamma(...), not {show(value)}."
+            f"A Gaussian prior is 'auto', 'reference', 'mle' or a NormalInverseGamma(...), not {show(value)}. "
+            "For a prior for each class, use ByClass({label: prior})."
         )
     return value
 

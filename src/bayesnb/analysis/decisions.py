@@ -87,8 +87,8 @@ def read_stakes(loss: Any, classes: tuple[Any, ...], rows: int, actions: Any = N
     if table.shape not in (shape, (rows, *shape)):
         raise InvalidValueError(
             f"loss has shape {table.shape}, but needs {shape}, as loss[action][true class] for the classes "
-            f"{show_all(classes)}, or {(rows, *shape)} for stakes by row. To add an action such as 'review', pass a "
-            "DataFrame whose index names the actions."
+            f"{show_all(classes)}, or {(rows, *shape)} for stakes by row. To add an action such as 'review', name them "
+            "all with actions=[...], or pass a DataFrame whose index does."
         )
     for *_, action, label in np.argwhere(~np.isfinite(table))[:1]:
         raise InvalidValueError(

@@ -87,7 +87,11 @@ def numbers(table: Table, names: tuple[str, ...]) -> np.ndarray:
         matrix = np.array([_column_of_numbers(table, name) for name in names]).reshape(len(names), len(table)).T
 
     def too_large(rows: slice) -> bool:
-        return bool((np.abs(matrix[rows]) > limits.MEASUREMENT).any())
+        chunk = matrix[rows]  # The quick test comes first, but a missing cell fails it.
+        return (
+            not np.einsum("rc,rc->", chunk, chunk) < limits.MEASUREMENT**2
+            and (np.abs(chunk) > limits.MEASUREMENT).any()
+        )
 
     if any(for_slices(too_large, len(matrix), max(1, _CACHED_CELLS // max(1, len(names))))):
         why = f". Infinity and numbers beyond {limits.MEASUREMENT:g} can't be used: rescale it, or leave it missing."

@@ -47,10 +47,16 @@ class Rows:
 def as_rows(table: Table, y: Any, sample_weight: Any = None) -> Rows:
     """Check labels and weights against their table, and leave out the rows of weight 0."""
     labels, weights = _label_array(y, len(table)), read_weights(sample_weight, table)
+    if isinstance(y, pd.Series) and table.index is not None and _is_reordered(y.index, table.index):
+        warn("X and y have the same index in another order, but rows are matched by position. Pass y.loc[X.index].")
     if not weights.all():
         kept = np.flatnonzero(weights)
         table, labels, weights = table.take(kept), labels[kept], weights[kept]
     return Rows(table, _distinct_labels(labels, table), weights)
+
+
+def _is_reordered(index: pd.Index, other: pd.Index) -> bool:
+    return not index.equals(other) and index.is_unique and bool(index.isin(other).all())
 
 
 def sorted_classes(labels: Any) -> tuple[Any, ...]:

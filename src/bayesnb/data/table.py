@@ -100,6 +100,8 @@ class Table:
             others = [name for name in self.names if name not in needed]
             advice = suggest(lacking[0], others) if others else "Add it, with missing cells if it is unknown."
             raise InvalidValueError(f"X lacks the column {show_all(lacking)}, which the model was fitted on. {advice}")
+        if len(self.names) == 1 and self.index is not None and set(needed) <= set(self.index):
+            raise InvalidValueError("X is one row as a Series. Pass it as a table: X.iloc[[row]], or row.to_frame().T.")
         if len(self.names) != len(names):
             raise InvalidValueError(
                 f"X has {len(self.names)} features, but {model} is expecting {len(names)} features as input. "

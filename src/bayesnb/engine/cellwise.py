@@ -72,15 +72,17 @@ def _add_rows(running: Any, address: Any, cells: Cells, labels: Array, weights: 
     if weights.ndim == 2:
         each_copy = jax.vmap(partial(_add_rows, family=family), in_axes=(0, None, None, None, 1))
         return each_copy(running, address, cells, labels, weights)
-    values, present, root, own = locate(address, cells)
     shape = running[0].shape
+    if cells.parents is None and cells.values.dtype.kind == "f" and jax.default_backend() == "cpu":
+        return family.merge(
+            running, family.summarise(partial(_total_by_row, shape, (cells.values, weights, labels)), running)
+        )
+    values, present, root, own = locate(address, cells)
     if cells.parents is not None:
         root = jnp.hstack([jnp.broadcast_to(root, own.shape), own])
         values, present = jnp.hstack([values, values]), jnp.hstack([present, present & (cells.parents >= 0)])
     rows = (values, jnp.where(present, weights[:, None], 0), labels)
-    by_row = root.ndim == 1 and jax.default_backend() == "cpu"
-    total = partial(_total_by_row, shape, rows) if by_row else partial(_total_by_cell, shape, rows, root)
-    return family.merge(running, family.summarise(total, running))
+    return family.merge(running, family.summarise(partial(_total_by_cell, shape, rows, root), running))
 
 
 def _total_by_cell(
@@ -99,8 +101,11 @@ def _total_by_row(shape: Any, rows: Any, summands: Callable[..., Any], *tables: 
     field = np.arange(count)[:, None]
 
     def add(sums: Array, row: Any) -> tuple[Array, None]:
-        values, weights, label = row
-        terms = summands(values, weights, *(row_of(table, label) for table in tables))
+        values, weight, label = row
+        present = ~jnp.isnan(values)
+        terms = summands(
+            jnp.where(present, values, 0), jnp.where(present, weight, 0), *(row_of(table, label) for table in tables)
+        )
         stacked = reduce(lambda rest, own: jnp.where(field == own, terms[own], rest), range(1, count), terms[0])
         grown = row_of(sums, label) + stacked
         return jax.lax.dynamic_update_index_in_dim(sums, grown, label, 0, allow_negative_indices=False), None
@@ -162,6 +167,8 @@ def at(tables: Any, places: Array) -> Any:
 
 def at_own_class(tables: Any, labels: Array, places: Array) -> Any:
     """The entry of each row's own class. `labels` has shape (rows, 1)."""
+    if places.ndim == 1:  # Whole rows are gathered faster than single cells.
+        return jax.tree.map(lambda table: table[labels[:, 0], 0], at(tables, places))
     return jax.tree.map(lambda table: table.at[labels, places].get(mode="promise_in_bounds"), tables)
 
 

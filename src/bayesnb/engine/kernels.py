@@ -16,6 +16,10 @@ MANY_ROWS = 4096  # Past this, a kernel that is slower to compile but faster to 
 _CELL_SIZES = (1024, 65536)
 _CHUNK_NUMBERS = 2**20
 
+# glibc returns freed memory to the system until it has seen a block this large freed. Before that, each chunk's
+# buffers are paged in afresh, which can take as long as the arithmetic. This block is never touched.
+np.empty(31 * 2**20, dtype=np.uint8)
+
 
 @cache
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -58,8 +62,13 @@ def class_room(classes: int) -> int:
 def place(tables: Any, *, cells_first: bool = False) -> Any:
     """Tables of shape (classes, cells), padded and kept on the device for many calls."""
     tables = jax.tree.map(lambda table: padded(table, roomy(table.shape[1], 256), axis=1), tables)
+    return on_device(jax.tree.map(np.transpose, tables) if cells_first else tables)
+
+
+def on_device(arrays: Any) -> Any:
+    """Arrays that kernels can read without copying them each time."""
     with jax.enable_x64(True):
-        return jax.device_put(jax.tree.map(np.transpose, tables) if cells_first else tables)
+        return jax.device_put(arrays)
 
 
 def chunk_size(rows: int, width: int, sizes: tuple[int, ...] = ROW_SIZES) -> int:
@@ -71,17 +80,21 @@ def chunk_size(rows: int, width: int, sizes: tuple[int, ...] = ROW_SIZES) -> int
 def map_rows(run: Callable[[Any], Any], rows: Any, width: int, sizes: tuple[int, ...] = ROW_SIZES) -> Any:
     """Apply a kernel to padded chunks of `rows`, a tree of arrays, where a row costs about `width` numbers."""
     leaves, tree = jax.tree.flatten(rows)
-    size = chunk_size(len(leaves[0]), width, sizes)
+    count = len(leaves[0])
+    size = chunk_size(count, width, sizes)
 
     def run_chunk(chunk: slice) -> Any:
-        result = run(tree.unflatten([padded(leaf[chunk], size) for leaf in leaves]))
-        count = chunk.stop - chunk.start
-        return result[:count] if isinstance(result, np.ndarray) else jax.tree.map(lambda own: own[:count], result)
+        return run(tree.unflatten([padded(leaf[chunk], size) for leaf in leaves]))
 
-    parts = for_slices(run_chunk, len(leaves[0]), size)
-    if isinstance(parts[0], np.ndarray):
-        return np.concatenate(parts)
-    return jax.tree.map(lambda *own: np.concatenate(own), *parts)
+    first, result = jax.tree.flatten(run_chunk(slice(0, size)))
+    outputs = [np.empty((count, *part.shape[1:]), dtype=part.dtype) for part in first]
+
+    def fill(chunk: slice) -> None:
+        for output, part in zip(outputs, jax.tree.leaves(run_chunk(chunk)) if chunk.start else first, strict=True):
+            output[chunk] = part[: chunk.stop - chunk.start]
+
+    for_slices(fill, count, size)
+    return result.unflatten(outputs)
 
 
 def elementwise(function: Callable[..., Any], *arguments: Any, **static: Any) -> Any:

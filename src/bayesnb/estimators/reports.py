@@ -54,8 +54,8 @@ class Reports(State):
         Returns
         -------
         DataFrame
-            With the columns `column`, `level`, `ratio`, `lower` and `upper`. A measurement has rows only if it is binned,
-            as it is in `AutoNaiveBayes`.
+            With the columns `column`, `level`, `ratio`, `lower` and `upper`. A measurement has rows only if it is
+            binned, as it is in `AutoNaiveBayes`.
         """
         checked = arguments.mass(prob), arguments.draw_count(draws), arguments.whole("seed", seed)
         return likelihood_ratios(self._posterior, label, against, *checked)
@@ -65,6 +65,7 @@ class Reports(State):
 
         This is exact leave-one-out, at the cost of a few predictions. A tree, calibration weights and an "auto"
         concentration have seen every label, so such models are refitted in ten folds instead.
+        Scores average over the training rows' mix of classes, whatever `class_prior` is.
 
         Parameters
         ----------

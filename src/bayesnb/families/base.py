@@ -25,6 +25,22 @@ class Marginal(NamedTuple):
     quantile: Callable[[float], np.ndarray]
 
 
+class Drawn(NamedTuple):
+    """Log likelihoods of shape (classes, rows, draws), under parameters drawn from two posteriors."""
+
+    as_it_is: Any
+    updated: Any  # With the row itself.
+
+    @classmethod
+    def by_row(cls, sums: np.ndarray) -> "Drawn":
+        """From an array of shape (rows, 2, classes, draws)."""
+        return cls(*sums.transpose(1, 2, 0, 3))
+
+    def plus(self, other: "Drawn") -> "Drawn":
+        """The log likelihoods of both sets of factors together."""
+        return Drawn(*map(np.add, self, other))
+
+
 class LeftOut(NamedTuple):
     """The training rows' classes and weights. Leaving a row out takes at most weight 1 of it."""
 
@@ -143,11 +159,8 @@ class Family(ABC):
         """
 
     @abstractmethod
-    def draw(self, cells: Any, weights: np.ndarray, chosen: np.ndarray, noise: Noise) -> np.ndarray:
-        """Weighted log likelihoods of shape (rows, classes, draws), less any term that all classes share.
-
-        Where `chosen`, of that shape too, the parameters come from the posterior updated with the row itself.
-        """
+    def draw(self, cells: Any, weights: np.ndarray, noise: Noise) -> Drawn:
+        """Draws of the weighted log likelihood, less any term that all classes share."""
 
     @abstractmethod
     def log_evidence(self) -> float:

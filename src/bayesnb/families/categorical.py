@@ -9,10 +9,10 @@ from jax import Array
 from bayesnb.engine import cellwise
 from bayesnb.engine.cellwise import Cells, Located, Total, at, at_own_class, with_own_class
 from bayesnb.engine.kernels import MANY_ROWS, padded, place
-from bayesnb.families.base import LeftOut
+from bayesnb.families.base import Drawn, LeftOut
 from bayesnb.families.block import Block
+from bayesnb.families.by_cell import draw_by_cell
 from bayesnb.families.dirichlet import Counts, DirichletFamily, log_mean, update_without
-from bayesnb.families.measurement import draw_by_cell
 from bayesnb.families.noise import Noise
 
 
@@ -49,10 +49,8 @@ class Categorical(DirichletFamily):
             return cellwise.look_up(self._weighted_table, layout, cells)
         return cellwise.score(_term, self._table, layout, cells, weights)
 
-    def draw(self, cells: Cells, weights: np.ndarray, chosen: np.ndarray, noise: Noise) -> np.ndarray:
-        return draw_by_cell(
-            self.block.layout, cells, weights, chosen, noise, partial(self.draw_level, draws=noise.draws)
-        )
+    def draw(self, cells: Cells, weights: np.ndarray, noise: Noise) -> Drawn:
+        return draw_by_cell(self, cells, weights, noise, partial(self.draw_level, draws=noise.draws))
 
     def sample(self, labels: np.ndarray, slots: np.ndarray, class_counts: np.ndarray, rng: np.random.Generator) -> Any:
         chances = np.exp(self.log_probability).reshape(len(self.classes), self.block.layout.slots[0], -1)

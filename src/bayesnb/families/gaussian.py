@@ -13,17 +13,16 @@ from scipy import special
 from bayesnb import limits
 from bayesnb.data.features import Feature
 from bayesnb.engine.cellwise import Cells
-from bayesnb.engine.kernels import MANY_ROWS, elementwise, kernel, map_rows, padded
+from bayesnb.engine.kernels import MANY_ROWS, elementwise, kernel, map_rows
 from bayesnb.errors import InvalidValueError, show
-from bayesnb.families import moments
-from bayesnb.families.base import LeftOut, Marginal
+from bayesnb.families import gaussian_draws, moments
+from bayesnb.families.base import Drawn, LeftOut, Marginal
 from bayesnb.families.block import Block
 from bayesnb.families.measurement import Measurement
 from bayesnb.families.moments import Moments, pooled, spread
 from bayesnb.families.noise import Noise, log_gamma
-from bayesnb.families.special import half_step, log_rising, ratio
+from bayesnb.families.special import half_step, log_rising, over_classes, ratio
 from bayesnb.priors import NormalInverseGamma, Priors, VarianceFloor, for_classes
-from bayesnb.threads import slices
 
 
 class Declared(NamedTuple):
@@ -69,7 +68,7 @@ def auto_prior(statistics: Moments) -> Belief:
     total = ratio(spread(column), column.count)
     freedom = jnp.where(statistics.count > 1 + 1e-9, statistics.count - 1, 0)
     squares = jnp.where(freedom > 0, spread(statistics), 0)
-    within = ratio(squares.sum(axis=0), freedom.sum(axis=0))
+    within = ratio(over_classes(squares), over_classes(freedom))
     within = jnp.where(within > 0, within, jnp.where(total > 0, total, 1))
     own = jnp.where(squares > 0, squares / (freedom * within), 1)
     scale = within * jnp.exp(jnp.log(own) * (freedom / (freedom + 10)))
@@ -201,22 +200,8 @@ class Gaussian(Measurement):
             total[overflowed] = super().score(cells.take(overflowed), weights, plugin)
         return total
 
-    def draw(self, cells: Cells, weights: np.ndarray, chosen: np.ndarray, noise: Noise) -> np.ndarray:
-        layout, classes = self.block.layout, chosen.shape[1]
-        size = int(np.clip(2**20 // (classes * noise.draws), 1, min(64, layout.size)))
-        total = None
-        for group in slices(layout.size, size):
-            factors = layout.factor[group]
-            values = cells.values[:, factors]
-            if cells.parents is not None:
-                values = np.where(cells.parents[:, factors] + 1 == layout.slot[group], values, np.nan)
-            belief = Belief(*(table[:, group] for table in self.posterior))
-            drawn = noise.table((group.start,), partial(_draw_features, belief, size, noise.draws))
-            tables = jax.tree.map(partial(padded, size=size, axis=1), (belief, belief.live * weights[factors]))
-            rows, width = (padded(values, size, axis=1), chosen), classes * (noise.draws + 6 * size)
-            part = map_rows(partial(kernel(_drawn_log_likelihood), *tables, drawn), rows, width)
-            total = part if total is None else np.add(total, part, out=total)
-        return np.asarray(total)
+    def draw(self, cells: Cells, weights: np.ndarray, noise: Noise) -> Drawn:
+        return gaussian_draws.draw(self, cells, weights, noise)
 
     def marginals(self, belief: Belief) -> dict[str, Marginal]:
         mean, strength, shape, scale, _ = belief
@@ -282,34 +267,6 @@ def _with_one_power(tables: Predictive, weight: Array, values: Array, *, plugin:
         lambda: jnp.broadcast_to(offset.sum(axis=0), total.shape),
     )
     return weight * (offsets - tables.power[:, 0] * (total if plugin else jnp.log1p(total)))
-
-
-# With G ~ Gamma(shape), z ~ N(0, 1) and u = (x − mean) / √scale, the log likelihood is, up to a constant,
-#     ½ ln(G / scale) − ½ (√G u − z / √strength)².
-# Expanded, that is a matrix product of the rows' (u², u, 1) and the draws' features.
-
-
-def _draw_features(belief: Belief, size: int, draws: int, rng: np.random.Generator) -> np.ndarray:
-    """The features of draws from the posterior as it is, and as one more row would leave it."""
-    rows = np.array([0, 1])[:, None, None]
-    log_g = log_gamma(belief.shape + rows / 2, draws, rng)
-    root_g, z = np.exp(log_g / 2), rng.standard_normal(log_g.shape) / np.sqrt(belief.strength + rows)[..., None]
-    features = (-(root_g**2) / 2, root_g * z, (log_g - z**2) / 2)
-    return np.concatenate([padded(feature, size, axis=2) for feature in features], axis=2)
-
-
-def _drawn_log_likelihood(belief: Belief, weights: Array, drawn: Array, rows: tuple[Array, Array]) -> Array:
-    values, chosen = rows
-    as_it_is = Belief(*(table[:, None] for table in belief))
-    weights = jnp.where(jnp.isnan(values), 0, weights[:, None])
-
-    def under(belief: Belief, drawn: Array) -> Array:
-        u = jnp.where(weights > 0, (values - belief.mean) * jax.lax.rsqrt(belief.scale), 0)
-        constant = jnp.where(weights > 0, weights * jnp.log(belief.scale), 0).sum(axis=-1, keepdims=True) / 2
-        return jnp.concatenate([weights * u**2, weights * u, weights], axis=-1) @ drawn - constant
-
-    updated = Gaussian.update(as_it_is, Gaussian.of_one(values, 1.0))
-    return jnp.where(chosen, under(updated, drawn[1]).swapaxes(0, 1), under(as_it_is, drawn[0]).swapaxes(0, 1))
 
 
 FAMILY = Gaussian

@@ -1,7 +1,6 @@
 """What the families of one number a cell share, so that each of them is only its formulas."""
 
 from abc import abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -18,7 +17,6 @@ from bayesnb.engine.layout import Layout
 from bayesnb.errors import InvalidValueError
 from bayesnb.families.base import Family, LeftOut
 from bayesnb.families.block import Block
-from bayesnb.families.noise import Entries, Noise
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,10 +71,6 @@ class Measurement(Family):
     @abstractmethod
     def sample_values(self, belief: Any, rng: np.random.Generator) -> np.ndarray:
         """One value from the predictive of each entry of a belief."""
-
-    def draw_log_likelihood(self, belief: Any, value: float, draws: int, rng: np.random.Generator) -> np.ndarray:
-        """The log likelihood of a value under draws from each entry of a belief, along a new last axis."""
-        raise NotImplementedError
 
     @classmethod
     def tally(cls, block: Block, cells: Cells, labels: np.ndarray, weights: np.ndarray, classes: int) -> Any:
@@ -155,37 +149,12 @@ class Measurement(Family):
         counted = cellwise.summarise(type(self), *one_column, groups, np.concatenate(weights), len(values))
         return jax.tree.map(lambda table: table[np.cumsum(unsure) - 1, 0].reshape(unsure.shape), counted)
 
-    def draw(self, cells: Cells, weights: np.ndarray, chosen: np.ndarray, noise: Noise) -> np.ndarray:
-        def both(place: int, value: float, rng: np.random.Generator) -> np.ndarray:
-            belief = jax.tree.map(lambda table: table[:, place], self.posterior)
-            updated = elementwise(_with_one_more, belief, value, family=type(self))
-            drawn = [self.draw_log_likelihood(own, value, noise.draws, rng) for own in (belief, updated)]
-            return np.where(belief.live[:, None] > 0, drawn, 0)
-
-        return draw_by_cell(self.block.layout, cells, weights, chosen, noise, both)
-
     def log_evidence(self) -> float:
         terms = elementwise(self.log_marginal, self.prior, self.posterior, self.statistics)
         return float(terms[:, self.live & self.block.modelled].sum())
 
     def sample(self, labels: np.ndarray, slots: np.ndarray, class_counts: np.ndarray, rng: np.random.Generator) -> Any:
         return self.sample_values(jax.tree.map(lambda table: table[labels, slots], self.posterior), rng)
-
-
-def draw_by_cell(
-    layout: Layout, cells: Cells, weights: np.ndarray, chosen: np.ndarray, noise: Noise, both: Callable[..., np.ndarray]
-) -> np.ndarray:
-    """`Family.draw`, from `both(place, value, rng)`: one cell's draws as the posterior is, and as updated with it."""
-    located = cellwise.locate(layout.address, cells, np)
-    rows, factors = np.nonzero(located.present & (weights > 0))
-    places = np.broadcast_to(located.own, cells.values.shape)[rows, factors]
-    entries = Entries(rows, places, located.values[rows, factors], weights[factors])
-    sums = noise.sum_by_row(entries, (len(chosen), 2, *chosen.shape[1:]), both)
-    return np.where(chosen, sums[:, 1], sums[:, 0])
-
-
-def _with_one_more(belief: Any, value: Array, *, family: type[Measurement]) -> Any:
-    return family.update(belief, family.of_one(value, 1.0))
 
 
 def _term(tables: Any, cells: Located, *, family: type[Measurement], plugin: bool) -> Array:

@@ -9,7 +9,7 @@ from jax import Array
 
 from bayesnb.engine.cellwise import Total
 from bayesnb.engine.kernels import across_classes
-from bayesnb.families.special import minus, ratio
+from bayesnb.families.special import minus, over_classes, ratio
 
 
 class Moments(NamedTuple):
@@ -61,12 +61,12 @@ def remove(whole: Moments, part: Moments) -> Moments:
 
 def pooled(moments: Moments) -> Moments:
     """The moments of all the classes together."""
-    count = moments.count.sum(axis=0)
+    count = over_classes(moments.count)
     # Measured from one class's mean, equal means give no spread at all.
-    anchor = jnp.where(moments.count > 0, moments.mean, -jnp.inf).max(axis=0)
+    anchor = over_classes(jnp.where(moments.count > 0, moments.mean, -jnp.inf), jnp.maximum)
     gaps = jnp.where(moments.count > 0, moments.mean - anchor, 0)
-    shift = ratio((moments.count * gaps).sum(axis=0), count)
-    squares = (moments.squares + moments.count * (gaps - shift) ** 2).sum(axis=0)
+    shift = ratio(over_classes(moments.count * gaps), count)
+    squares = over_classes(moments.squares + moments.count * (gaps - shift) ** 2)
     return Moments(count, jnp.where(count > 0, anchor + shift, 0), squares)
 
 

@@ -18,7 +18,7 @@ from bayesnb import limits
 from bayesnb.data.vectors import Vectors
 from bayesnb.engine.kernels import elementwise
 from bayesnb.engine.sparse import class_totals, map_vectors
-from bayesnb.families.base import LeftOut
+from bayesnb.families.base import Drawn, LeftOut
 from bayesnb.families.block import Block
 from bayesnb.families.dirichlet import Belief, Counts, Observed, log_mean, update_without
 from bayesnb.families.noise import Entries, Noise, log_gamma
@@ -93,11 +93,10 @@ class Multinomial(VectorFamily):
 
         return map_vectors(of_chunk, vectors, 32)
 
-    def draw(self, cells: Vectors, weights: np.ndarray, chosen: np.ndarray, noise: Noise) -> np.ndarray:
+    def draw(self, cells: Vectors, weights: np.ndarray, noise: Noise) -> Drawn:
         """A Dirichlet is Gammas over their sum: one for each word that is present, and one for all the rest."""
-        if weights[0] == 0:
-            return np.zeros(chosen.shape)
         alpha, matrix = self.posterior.alpha, cells.matrix
+        terms = np.zeros((matrix.shape[0], 2, len(alpha), noise.draws))
 
         def of_word(word: int, count: float, rng: np.random.Generator) -> np.ndarray:
             return log_gamma(alpha[:, word] + np.array([[0], [count]]), noise.draws, rng)
@@ -107,23 +106,22 @@ class Multinomial(VectorFamily):
             return np.stack([count * logs, np.exp(logs)])
 
         entries = Entries(cells.rows, matrix.indices, matrix.data, np.ones(matrix.nnz))
-        sums = noise.sum_by_row(entries, (len(chosen), 2, 2, *chosen.shape[1:]), summands)
-        terms = np.zeros(chosen.shape)
+        sums = noise.sum_by_row(entries, (len(terms), 2, *terms.shape[1:]), summands)
         for row in np.flatnonzero(np.diff(matrix.indptr)):
             span = slice(matrix.indptr[row], matrix.indptr[row + 1])
             words, counts = matrix.indices[span], matrix.data[span]
             rng = noise.generator(zlib.crc32(words.astype(np.int64).tobytes()))
             others = np.maximum(self.posterior.total[:, 0] - alpha[:, words].sum(axis=1), 0)
             log_others = log_gamma(others * (len(words) < alpha.shape[1]), noise.draws, rng)
-            top, present = np.where(chosen[row], sums[row, :, 1], sums[row, :, 0])
+            top, present = sums[row]
             total = present + np.exp(log_others)
             if total.min() > 1e-300:
                 terms[row] = top - counts.sum() * np.log(total)
             else:  # A class with next to no counts: even the sum underflows, so this row is done in log space.
                 logs = np.array([of_word(word, count, rng) for word, count in zip(words, counts, strict=True)])
-                logs = np.where(chosen[row], logs[:, 1], logs[:, 0])
-                terms[row] = np.tensordot(counts, logs - special.logsumexp([*logs, log_others], axis=0), axes=1)
-        return weights[0] * terms
+                log_total = np.logaddexp(special.logsumexp(logs, axis=0), log_others)
+                terms[row] = np.tensordot(counts, logs - log_total, axes=1)
+        return Drawn.by_row(weights[0] * terms)
 
     def sample(self, labels: np.ndarray, slots: np.ndarray, class_counts: np.ndarray, rng: np.random.Generator) -> Any:
         """Pólya's urn. The model says nothing of lengths, so they are Poisson about their class's mean."""

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+import jax
 import numpy as np
 from scipy import sparse
 
@@ -17,7 +18,7 @@ _STACKED_NUMBERS = 2**21
 class Shelf:
     """Variates kept for the next chunk of rows, while there is room. What isn't kept is drawn again, the same."""
 
-    tables: dict[tuple[int, ...], np.ndarray] = field(default_factory=dict)
+    tables: dict[tuple[int, ...], Any] = field(default_factory=dict)
     size: int = 0
 
 
@@ -37,14 +38,16 @@ class Noise:
         """The generator of a key."""
         return np.random.default_rng([*self.seed, len(key), *key])
 
-    def table(self, key: tuple[int, ...], make: Callable[[np.random.Generator], np.ndarray]) -> np.ndarray:
-        """What `make` gives with the generator of a key."""
-        table = self.shelf.tables.get(self.seed + key)
+    def table(self, key: tuple[int, ...], make: Callable[[np.random.Generator], Any], variant: int = 0) -> Any:
+        """What `make` gives with the generator of a key. Variants arrange the same variates differently."""
+        name = (*self.seed, *key, variant)
+        table = self.shelf.tables.get(name)
         if table is None:
             table = make(self.generator(*key))
-            if self.shelf.size + table.nbytes <= _KEPT_BYTES:
-                self.shelf.tables[self.seed + key] = table
-                self.shelf.size += table.nbytes
+            size = sum(part.nbytes for part in jax.tree.leaves(table))
+            if self.shelf.size + size <= _KEPT_BYTES:
+                self.shelf.tables[name] = table
+                self.shelf.size += size
         return table
 
     def sum_by_row(self, entries: "Entries", shape: tuple[int, ...], make: Callable[..., np.ndarray]) -> np.ndarray:

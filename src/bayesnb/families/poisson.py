@@ -11,9 +11,9 @@ from scipy import special
 from bayesnb import limits
 from bayesnb.data.features import Feature
 from bayesnb.families.base import Marginal
-from bayesnb.families.measurement import Measurement
+from bayesnb.families.by_cell import DrawnByCell
 from bayesnb.families.noise import log_gamma
-from bayesnb.families.special import log_rising, ratio
+from bayesnb.families.special import log_rising, over_classes, ratio
 from bayesnb.priors import Priors, for_classes
 
 
@@ -40,7 +40,7 @@ class Belief(NamedTuple):
     live: Any
 
 
-class Poisson(Measurement):
+class Poisson(DrawnByCell):
     """The posterior of Poisson factors."""
 
     Statistics = Events
@@ -52,7 +52,7 @@ class Poisson(Measurement):
 
     @staticmethod
     def resolve(declared: Any, statistics: Events) -> Belief:
-        mean = ratio(statistics.total.sum(axis=0), statistics.count.sum(axis=0))
+        mean = ratio(over_classes(statistics.total), over_classes(statistics.count))
         derived = (declared.rate == 0) & (declared.shape > 0)
         rate = jnp.where(derived, declared.shape / jnp.where(mean > 0, mean, 1), declared.rate)
         ignored = derived.any(axis=0) & (mean == 0)

@@ -14,7 +14,7 @@ from bayesnb.data.vectors import Vectors, with_values
 from bayesnb.engine.kernels import elementwise
 from bayesnb.engine.layout import Layout
 from bayesnb.engine.sparse import class_totals, restyled
-from bayesnb.families.base import LeftOut
+from bayesnb.families.base import Drawn, LeftOut
 from bayesnb.families.block import Block
 from bayesnb.families.dirichlet import Belief, Observed, by_level, concentrations, log_mean, update_without
 from bayesnb.families.noise import Entries, Noise
@@ -123,29 +123,25 @@ class Presence(VectorFamily):
         cumulants[..., singled] = 0
         return singled, np.ascontiguousarray(cumulants.reshape(-1, alpha.shape[1]).T)
 
-    def draw(self, cells: Vectors, weights: np.ndarray, chosen: np.ndarray, noise: Noise) -> np.ndarray:
+    def draw(self, cells: Vectors, weights: np.ndarray, noise: Noise) -> Drawn:
         """Betas for the words present and the absences that vary most; one Gamma with the others' mean and variance."""
-        if weights[0] == 0:
-            return np.zeros(chosen.shape)
         (singled, cumulants), matrix = self._absence_noise, cells.matrix
         stored, present = restyled(matrix, np.ones(matrix.nnz)), ~np.isnan(matrix.data)
         absent_rows, absent = np.nonzero((stored[:, singled].toarray() == 0) & cells.present[:, None])
         rows = np.concatenate([cells.rows[present], absent_rows])
         places = np.concatenate([2 * matrix.indices[present] + 1, 2 * singled[absent]])
         entries = Entries(rows, places, np.zeros(len(rows)), np.ones(len(rows)))
-        sums = noise.sum_by_row(
-            entries, (len(chosen), 2, *chosen.shape[1:]), partial(self.draw_level, draws=noise.draws)
-        )
-        terms = np.where(chosen, sums[:, 1], sums[:, 0])
+        shape = (matrix.shape[0], 2, len(self.statistics.count), noise.draws)
+        terms = noise.sum_by_row(entries, shape, partial(self.draw_level, draws=noise.draws))
         if len(singled) < matrix.shape[1]:
-            left = elementwise(minus, cumulants.sum(axis=0), stored @ cumulants).reshape(len(chosen), 2, 2, -1, 1)
+            left = elementwise(minus, cumulants.sum(axis=0), stored @ cumulants).reshape(len(terms), 2, 2, -1, 1)
             for row in np.flatnonzero(cells.present):
                 mean, variance = left[row]
                 scale = np.divide(variance, mean, out=np.zeros_like(mean), where=mean > 0)
-                shape = np.divide(mean, scale, out=np.zeros_like(mean), where=scale > 0)
+                size = np.divide(mean, scale, out=np.zeros_like(mean), where=scale > 0)
                 rng = noise.generator(int(matrix.indices[matrix.indptr[row] : matrix.indptr[row + 1]].sum()))
-                terms[row] -= rng.gamma(*(np.where(chosen[row], own[1], own[0]) for own in (shape, scale)))
-        return weights[0] * terms
+                terms[row] -= rng.gamma(size, scale, shape[1:])
+        return Drawn.by_row(weights[0] * terms)
 
     def sample(self, labels: np.ndarray, slots: np.ndarray, class_counts: np.ndarray, rng: np.random.Generator) -> Any:
         chances = np.exp(self.log_probability[:, self.reported])

@@ -46,3 +46,8 @@ def minus(whole: Array, part: Array) -> Array:
 def ratio(top: Array, bottom: Array) -> Array:
     """A quotient that is 0 where there is nothing to divide by."""
     return jnp.where(bottom > 0, top / bottom, 0)
+
+
+def over_classes(array: Array, combine: jnp.ufunc = jnp.add) -> Array:
+    """Reduce the first axis. A few classes are taken one by one, which compiles to a much faster loop."""
+    return reduce(combine, array) if len(array) <= 8 else combine.reduce(array, axis=0)

@@ -4,18 +4,21 @@ In a generative model a new row is itself evidence about θ, so drawing θ from 
 is wrong. Instead: draw the row's class from the prediction, and θ from the posterior updated with the row in it.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 from typing import TypeVar
 
+import jax.numpy as jnp
 import numpy as np
+from jax import Array
 
 from bayesnb import limits
 from bayesnb.data.schema import Encoded
-from bayesnb.engine.kernels import chunk_size
-from bayesnb.families.base import Family
+from bayesnb.engine.kernels import chunk_size, kernel
+from bayesnb.families.base import Drawn, Family
 from bayesnb.families.noise import Noise
+from bayesnb.families.special import over_classes
 from bayesnb.posterior.class_prior import ClassPrior
 from bayesnb.posterior.model import Posterior
 from bayesnb.posterior.training import Training
@@ -23,9 +26,10 @@ from bayesnb.threads import for_slices, slices
 
 Result = TypeVar("Result")
 
+_CHUNK_ROWS = (8, 256)
+_PREDICTED_NUMBERS = 2**21
 _COPIES = 200
 _RESAMPLED_NUMBERS = 2**24
-_CACHED_NUMBERS = 2**15
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,59 +83,80 @@ class Sampler:
         self.uniforms = ((rng.permutation(count) + rng.random(count)) / count).reshape(self.copies, -1)
 
     def map(self, encoded: Encoded, summarise: Callable[[np.ndarray, slice], Result]) -> list[Result]:
-        """Apply `summarise` to each chunk's draws, of shape (rows, classes, draws), which it may overwrite."""
-        size = chunk_size(encoded.rows, len(self.posterior.classes) * self.uniforms.size)
-        _ = self.posterior.families
-        return for_slices(lambda rows: summarise(self._probabilities(encoded.take(rows)), rows), encoded.rows, size)
-
-    def _probabilities(self, encoded: Encoded) -> np.ndarray:
-        posterior, classes = self.posterior, len(self.posterior.classes)
+        """Apply `summarise` to each chunk's draws, of shape (rows, classes, draws)."""
+        classes = len(self.posterior.classes)
         if not encoded.rows:
-            return np.empty((0, classes, self.draws))
-        outcome, ruled_out = self._outcomes(encoded)
-        label, member = (outcome, None) if len(posterior.members) == 1 else np.divmod(outcome, len(posterior.members))
-        shape = (encoded.rows, classes * self.copies, self.noise.draws)
-        chosen = (label[:, None] == np.arange(classes, dtype=label.dtype)[:, None, None]).reshape(shape)
-        scores = reduce(
-            np.logaddexp, (self._member(encoded, number, chosen, member) for number in range(len(posterior.members)))
-        )
-        scores = np.ascontiguousarray(scores)
-        scores[ruled_out] = 0
-        for rows in slices(encoded.rows, max(1, _CACHED_NUMBERS // scores[0].size)):
-            scores[rows] += np.where(chosen[rows], *self.class_prior[::-1])
-            _softmax(scores[rows].reshape(-1, classes, self.uniforms.size))
-        return scores.reshape(encoded.rows, classes, -1)[..., : self.draws]
+            return [summarise(np.empty((0, classes, self.draws)), slice(0, 0))]
+        size = chunk_size(encoded.rows, classes * self.uniforms.size, _CHUNK_ROWS)
 
-    def _outcomes(self, encoded: Encoded) -> tuple[np.ndarray, np.ndarray]:
-        """Each draw's class and member as one number, of shape (rows, copies, draws); and the impossible rows."""
+        def of_chunk(first: int, edges: np.ndarray, ruled_out: np.ndarray, rows: slice) -> Result:
+            # The last chunk is filled up with repeats, so that its kernels have a known shape.
+            own = np.arange(rows.start, rows.start + size).clip(max=rows.stop - 1)
+            shares = self._probabilities(encoded.take(first + own), edges[..., own], ruled_out[own]).swapaxes(0, 1)
+            return summarise(
+                shares[: rows.stop - rows.start, :, : self.draws], slice(first + rows.start, first + rows.stop)
+            )
+
+        results = []
+        outcomes = classes * self.copies * len(self.posterior.members)
+        for batch in slices(encoded.rows, max(size, _PREDICTED_NUMBERS // outcomes)):
+            work = partial(of_chunk, batch.start, *self._edges(encoded.take(batch)))
+            results += for_slices(work, batch.stop - batch.start, size)
+        return results
+
+    def _probabilities(self, encoded: Encoded, edges: np.ndarray, ruled_out: np.ndarray) -> np.ndarray:
+        members = self.posterior.members
+        # Each draw's class and member, as one number.
+        outcome = np.zeros((self.copies, encoded.rows, self.noise.draws), dtype=np.min_scalar_type(len(edges) + 1))
+        for edge in edges:
+            outcome += (self.uniforms[:, None] >= edge[..., None]).view(np.uint8)
+        if len(members) == 1:
+            label, drawn = outcome, self._drawn(encoded, members[0])
+        else:
+            label, member = np.divmod(outcome, len(members))
+            drawn = self._averaged(encoded, label, np.tile(member, (len(self.posterior.classes), 1, 1)))
+        if ruled_out.any():
+            drawn = Drawn(*(np.where(ruled_out[:, None], 0, own) for own in drawn))
+        return kernel(_shares)(drawn, self.class_prior, label)
+
+    def _edges(self, encoded: Encoded) -> tuple[np.ndarray, np.ndarray]:
+        """Where a uniform passes from one (class, member) to the next, for each copy and row; and impossible rows."""
         joints = np.stack(list(self.posterior.member_joints(encoded, plugin=False)), axis=-1)
         ruled_out = np.isinf(joints).all(axis=(1, 2))
         joints[ruled_out] = self.posterior.class_prior.log_probability[:, None]
-        joints = joints.reshape(encoded.rows, -1, self.copies, joints.shape[-1]).transpose(1, 3, 0, 2)
-        joints = joints.reshape(-1, encoded.rows, self.copies)
+        joints = joints.reshape(encoded.rows, -1, self.copies, joints.shape[-1]).transpose(1, 3, 2, 0)
+        joints = joints.reshape(-1, self.copies, encoded.rows)
         below = np.cumsum(np.exp(joints - joints.max(axis=0)), axis=0)
-        outcome = np.zeros((encoded.rows, *self.uniforms.shape), dtype=np.min_scalar_type(len(below)))
-        for edge in below[:-1] / below[-1]:
-            outcome += self.uniforms >= edge[..., None]
-        return outcome, ruled_out
+        return below[:-1] / below[-1], ruled_out
 
-    def _member(self, encoded: Encoded, number: int, chosen: np.ndarray, member: np.ndarray | None) -> np.ndarray:
-        """One member's log likelihoods. The row updates only the member that was drawn, and what all members share."""
-        total = None
-        for branch, (key, family) in enumerate(self.posterior.families.items()):
-            if key in self.posterior.members[number]:
-                updated = chosen
-                if member is not None and not all(key in others for others in self.posterior.members):
-                    updated = chosen & np.tile(member == number, (1, len(self.posterior.classes), 1))
-                terms = family.draw(
-                    family.block.cells(encoded), family.block.weights, updated, self.noise.branch(branch)
-                )
-                total = terms if total is None else np.add(total, terms, out=total)
-        return np.zeros(chosen.shape) if total is None else total
+    def _drawn(self, encoded: Encoded, keys: Collection[str]) -> Drawn:
+        """The sum over some blocks. Each has noise of its own."""
+        families = enumerate(self.posterior.families.items())
+        used = [(branch, own) for branch, (key, own) in families if key in keys and own.block.weights.any()]
+        if not used:
+            return Drawn(*np.zeros((2, len(self.class_prior[0]), encoded.rows, self.noise.draws)))
+        parts = (
+            own.draw(own.block.cells(encoded), own.block.weights, self.noise.branch(branch)) for branch, own in used
+        )
+        return reduce(Drawn.plus, parts)
+
+    def _averaged(self, encoded: Encoded, label: np.ndarray, member: np.ndarray) -> Drawn:
+        """The sum of the members' likelihoods. A row updates only the member that was drawn, and what all share."""
+        members = self.posterior.members
+        shared = set(members[0]).intersection(*members)
+        chosen = (label == np.arange(len(self.posterior.classes))[:, None, None, None]).reshape(member.shape)
+        each = (self._drawn(encoded, set(keys) - shared) for keys in members)
+        scores = (np.where(chosen & (member == number), own.updated, own.as_it_is) for number, own in enumerate(each))
+        total = reduce(np.logaddexp, scores)
+        return self._drawn(encoded, shared).plus(Drawn(total, total))
 
 
-def _softmax(scores: np.ndarray) -> None:
-    """Normalise over the second axis, in place."""
-    scores -= scores.max(axis=1, keepdims=True)
-    np.exp(scores, out=scores)
-    scores /= scores.sum(axis=1, keepdims=True)
+def _shares(drawn: Drawn, class_prior: tuple[Array, Array], label: Array) -> Array:
+    """Class probabilities of shape (classes, rows, draws), each with the updated posterior in its drawn class."""
+    as_it_is, updated = (
+        (own + prior[:, None]).reshape(-1, *label.shape) for own, prior in zip(drawn, class_prior, strict=True)
+    )
+    joints = jnp.where(label == jnp.arange(len(updated), dtype=label.dtype)[:, None, None, None], updated, as_it_is)
+    shares = jnp.exp(joints - over_classes(joints, jnp.maximum))
+    shares /= over_classes(shares)
+    return shares.swapaxes(1, 2).reshape(len(joints), label.shape[1], -1)

@@ -55,7 +55,7 @@ class Interval:
 
 
 def bounds(draws: np.ndarray, point: np.ndarray, prob: float) -> tuple[np.ndarray, np.ndarray]:
-    """The equal-tailed interval of the last axis, shifted just enough to contain `point`. It reorders `draws`.
+    """The equal-tailed interval of the last axis, shifted just enough to contain `point`.
 
     Near 0 and 1 the draws are so skewed that their mean can lie outside the equal tails.
     """
@@ -85,10 +85,8 @@ def _tails(draws: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     runs = draws.shape[-1] // _RUN
     keep = 5 + 2 * count // max(runs, 1)
     if draws.shape[-1] % _RUN or runs < 2 or 2 * keep > _RUN:
-        draws.sort(axis=-1)
-        return draws, np.ones(draws.shape[:-1], dtype=bool)
-    by_run = draws.reshape(*draws.shape[:-1], runs, _RUN)
-    by_run.sort(axis=-1)
+        return np.sort(draws), np.ones(draws.shape[:-1], dtype=bool)
+    by_run = np.sort(draws.reshape(*draws.shape[:-1], runs, _RUN))
     tails = np.concatenate([by_run[..., :keep], by_run[..., -keep:]], axis=-1).reshape(
         *draws.shape[:-1], 2 * keep * runs
     )

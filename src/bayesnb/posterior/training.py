@@ -38,9 +38,11 @@ def recognise(tally: Tally, rows: Rows, method: str) -> Training:
     pairs = [(tally.class_counts, again.class_counts)]
     pairs += [pair for key, held in tally.statistics.items() for pair in zip(held, again.statistics[key], strict=True)]
     if not all(np.allclose(held, found, rtol=1e-3, atol=1e-6 * np.abs(held).max(initial=0)) for held, found in pairs):
+        given, learned = rows.weights.sum(), tally.class_counts.sum()
+        weights = f" ({given:g} rows by weight, where it learned {learned:g})"
         raise InvalidValueError(
             f"{method} needs the rows that the model was fitted on, with their labels and weights, and these are "
-            f"others (their weight is {rows.weights.sum():g}, and the model's {tally.class_counts.sum():g}). "
+            f"others{weights if not np.isclose(given, learned) else ''}. "
             "For rows that the model hasn't seen, use predict_proba or score."
         )
     return training
