@@ -109,7 +109,8 @@ def intervals() -> Iterator[Race]:
 
 def start_up() -> Iterator[Race]:
     """A new process that imports, fits and predicts on iris."""
-    script = "import {}; from sklearn.datasets import load_iris; X, y = load_iris(return_X_y=True); {}().fit(X, y).predict_proba(X)"
+    script = "import {}; from sklearn import datasets; X, y = datasets.load_iris(return_X_y=True); "
+    script += "{}().fit(X, y).predict_proba(X)"
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
 
     def process(module: str, model: str) -> Work:

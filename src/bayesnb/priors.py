@@ -217,5 +217,5 @@ def _class_prior(given: Any) -> Any:
     if isinstance(given, str):
         return choice("class_prior", given, ("uniform",))
     if is_list(given) and not hasattr(given, "items"):
-        return tuple(_probabilities("class_prior", dict(enumerate(given))).values())
+        return tuple(_probabilities("the class prior", dict(enumerate(given))).values())
     return _probabilities("class_prior", _mapping("class_prior", given))

@@ -81,7 +81,7 @@ class Feature:
             raise InvalidValueError(
                 f"Column {self.name!r} is read differently by the two models: {show(self.resolved)} and "
                 f"{show(other.resolved)}. Declare it alike in both. Cuts and idf are learned from the first rows, so "
-                "for those, give the cuts or use partial_fit."
+                "for those, fit one model and give it the other rows with partial_fit."
             )
         return self
 

@@ -84,7 +84,7 @@ def map_rows(run: Callable[[Any], Any], rows: Any, width: int, sizes: tuple[int,
     size = chunk_size(count, width, sizes)
 
     def run_chunk(chunk: slice) -> Any:
-        return run(tree.unflatten([padded(leaf[chunk], size) for leaf in leaves]))
+        return run(jax.tree.unflatten(tree, [padded(leaf[chunk], size) for leaf in leaves]))
 
     first, result = jax.tree.flatten(run_chunk(slice(0, size)))
     outputs = [np.empty((count, *part.shape[1:]), dtype=part.dtype) for part in first]
@@ -94,7 +94,7 @@ def map_rows(run: Callable[[Any], Any], rows: Any, width: int, sizes: tuple[int,
             output[chunk] = part[: chunk.stop - chunk.start]
 
     for_slices(fill, count, size)
-    return result.unflatten(outputs)
+    return jax.tree.unflatten(result, outputs)
 
 
 def elementwise(function: Callable[..., Any], *arguments: Any, **static: Any) -> Any:

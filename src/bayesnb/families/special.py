@@ -2,6 +2,7 @@
 
 import math
 from functools import reduce
+from typing import Any
 
 import jax.numpy as jnp
 from jax import Array
@@ -48,6 +49,6 @@ def ratio(top: Array, bottom: Array) -> Array:
     return jnp.where(bottom > 0, top / bottom, 0)
 
 
-def over_classes(array: Array, combine: jnp.ufunc = jnp.add) -> Array:
+def over_classes(array: Array, combine: Any = jnp.add) -> Array:
     """Reduce the first axis. A few classes are taken one by one, which compiles to a much faster loop."""
     return reduce(combine, array) if len(array) <= 8 else combine.reduce(array, axis=0)
