@@ -29,6 +29,47 @@ def test_report_holds_the_command_the_notes_and_the_new_rows(run, birds):
     assert all(text in page for text in ("-o r.html 'my birds.csv'", "1 row without a label", "R-17"))
 
 
+def test_report_marks_unseen_levels_and_matches_the_others_as_predict_does(run, birds):
+    codes = {"zip": ["01234", "90210"] * 60, "ringed": [True, False] * 60, "brood": [1, 2, 3] * 40}
+    birds.assign(**codes).to_csv("past.csv", index=False)
+    rows = ["North,1234,TRUE,2.0", "NA,,,", "moon,01234,false,1", "east,777,maybe,9"]
+    Path("new.csv").write_text("mass,site,zip,ringed,brood\n" + "".join(f"1,{row}\n" for row in rows))
+    done = run("report past.csv --target species --categorical brood --plain --predict new.csv -o r.html")
+    assert done.status == 0, done.err
+    text = re.sub("<[^>]*>", "", Path("r.html").read_text(encoding="utf-8"))
+    marks = re.findall("Never seen before, so skipped: (.*)", text)
+    assert sorted(marks) == ["site: moon", "zip: 777, ringed: maybe and brood: 9"]
+    assert "skipped in 2 rows" in text
+
+    run("fit past.csv --target species --categorical brood -o m.bnb")
+    predicted = run("predict m.bnb new.csv --no-intervals")
+    ignored = [re.findall("Ignored column.*", outcome.err) for outcome in (done, predicted)]
+    assert ignored[0] == ignored[1]
+    assert len(ignored[0]) == 4
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "better"),
+    [
+        ("predict m.bnb birds.csv", "p.xlsx", "p.csv"),
+        ("predict m.bnb birds.csv", "p.PARQUET", "p.csv"),
+        ("predict m.bnb birds.csv", "p.csv.gz", "p.csv"),
+        ("report birds.csv --target species", "r.pdf", "r.html"),
+        ("fit birds.csv --target species", "m.csv", "m.bnb"),
+    ],
+)
+def test_an_output_named_for_another_format_is_refused(run, birds, command, output, better):
+    refused = run(f"{command} -o {output}")
+    assert (refused.status, Path(output).exists()) == (2, False)
+    assert f"Name it {better}." in refused.err
+
+
+@pytest.mark.parametrize("output", ["model", "model.v2", "M.BNB"])
+def test_any_other_name_is_taken(run, birds, output):
+    assert run(f"fit birds.csv --target species -o {output}").status == 0
+    assert Path(output).exists()
+
+
 def test_report_refuses_bad_new_rows_and_keeps_the_old_page(run, birds):
     Path("new.csv").write_text("mass,site\nheavy,north\n")
     Path("r.html").write_text("old")
@@ -48,6 +89,12 @@ def test_a_table_too_wide_to_check_gets_advice_in_flags(run, birds):
     refused = run("check wide.csv --target species")
     assert refused.status == 2
     assert "the limit is 100. Leave columns out with --drop" in refused.err
+
+
+def test_check_refuses_a_concentration_of_0_in_terms_of_flags(run, birds):
+    refused = run("check birds.csv --target species --concentration 0")
+    assert refused.status == 2
+    assert "check needs --concentration above 0" in refused.err
 
 
 def test_a_failed_check_exits_with_1(run, birds, monkeypatch):

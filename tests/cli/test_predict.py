@@ -115,6 +115,7 @@ def test_a_table_without_rows_gives_the_header(run, model):
         ("m.bnb late.csv", "'heavy' in row 202 of late.csv"),
         ("m.bnb misspelt.csv", "no column 'site'. Did you mean 'sites'?"),
         ("birds.csv birds.csv", "birds.csv"),
+        ("m.bnb other.csv", "no column 'mass', 'site'. The model needs each column"),
         ("m.bnb birds.csv --keep ring", "no column 'ring'"),
         ("m.bnb birds.csv --prob 90", "between 0 and 1"),
         ("m.bnb birds.csv --prevalence gul=0.1", "Did you mean 'gull'?"),
@@ -128,6 +129,7 @@ def test_bad_input_exits_with_2_and_keeps_the_old_output(run, model, monkeypatch
     monkeypatch.setattr(delimited, "BATCH_CHARACTERS", 500)
     Path("late.csv").write_text("mass,site\n" + "1,east\n" * 200 + "heavy,east\n")
     Path("misspelt.csv").write_text("mass,sites\n1,east\n")
+    Path("other.csv").write_text("body,label\nhello,ham\n")
     Path("out.csv").write_text("old")
     before = set(tmp_path.iterdir())
     refused = run(f"predict {line} -o out.csv")

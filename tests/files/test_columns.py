@@ -32,6 +32,14 @@ def typed(values):
         (["5", "-999.0", "lost"], {"missing": frozenset({"-999", "lost"})}, [5.0, None, None]),
         (["None", "bank", "NA", "?"], {}, ["None", "bank", None, None]),
         (["EU", "NA", "AS"], {}, ["EU", "NA", "AS"]),
+        (["EU", "NA", "APAC"], {}, ["EU", "NA", "APAC"]),
+        (["Emea", "NA", "LatAm", "Other"], {}, ["Emea", "NA", "LatAm", "Other"]),
+        (["EU", "NA"], {"missing": frozenset({"NA"})}, ["EU", None]),
+        (["EMEA", "NA", "AMER"], {}, ["EMEA", None, "AMER"]),
+        (["LOW", "NA", "HIGH"], {}, ["LOW", None, "HIGH"]),
+        (["YES", "NA", "NO"], {}, ["YES", None, "NO"]),
+        (["free", "5%", "10"], {}, ["free", "5%", "10"]),
+        (["free", "half", "5%", "10", "20"], {}, ["free", "half", "5%", "10", "20"]),
         (["+", "-", "NA"], {}, ["+", "-", None]),
         (["NA", "Asia"], {"not_missing": frozenset({"NA"})}, ["NA", "Asia"]),
         (["AA", "Aa", "aa"], {}, ["AA", "Aa", "aa"]),
@@ -59,7 +67,9 @@ def test_cells(cells, written, flags, expected):
         (["4", "5", "about 6"], "'about 6' in row 4 .*--missing.*--categorical"),
         (["unknown"] * 9 + ["4", "5"], "'unknown' in row 2 "),
         (["4", "5", "inf"], "'inf' in row 4 "),
-        (["12", "13", "15%"], "'15%' in row 4 "),
+        (["12", "13", "15%"], "'15%' in row 4 .*among plain numbers"),
+        (["0.27", *(f"{share}%" for share in range(30))], "'0%' in row 3 .*among plain numbers.*one way"),
+        (["0.27", "tbc", *(f"{share}%" for share in range(30))], "'0%' in row 4 .*among plain numbers"),
         ([f"{size} kg" for size in range(6)], "'0 kg' in row 2 .* unit"),
     ],
 )
@@ -87,6 +97,21 @@ def test_kinds(read, name, written, kind):
     assert read(table(written, name)).choices[name].kind.startswith(kind)
 
 
+def test_a_few_levels_are_listed(read):
+    assert read(table(["Y", "yes", "N", "Y"])).choices["x"].kind == "categorical, 3 levels: 'Y', 'yes', 'N'"
+    assert read(table([*"abcdefghi"] * 2)).choices["x"].kind == "categorical, 9 levels"
+
+
+def test_na_as_a_level_is_told(read):
+    assert any("--missing NA" in note for note in read(table(["EU", "NA", "APAC"])).notes)
+
+
+@pytest.mark.parametrize("line_break", ["\n", " \r\n", "\n\n"])
+def test_a_line_break_in_a_name_is_a_space(cells, line_break):
+    twice = 2 * table([1.5, 2.5], f'"Monthly{line_break}spend"')  # With the header repeated.
+    assert cells(twice)["Monthly spend"] == [1.5, 2.5, 1.5, 2.5]
+
+
 def test_a_flag_keeps_what_would_be_left_out(cells):
     assert cells(table(["2024-01-05", "2024-01-06"]), categorical=["x,other"])["x"] == ["2024-01-05", "2024-01-06"]
 
@@ -98,6 +123,8 @@ def test_a_flag_keeps_what_would_be_left_out(cells):
         (["1", "2", "3+"], ["1", "2", "3+"]),
         (["01", "1"], ["01", "1"]),
         (["+", "-", "?", ""], ["+", "-"]),
+        (["EMEA", "NA", "APAC"], ["EMEA", "NA", "APAC"]),
+        (["POS", "NA", "NEG"], ["POS", "NEG"]),
         (["None", "Mild", "NA"], ["None", "Mild"]),
         (["EU", "NA", "AS"], ["EU", "NA", "AS"]),
     ],
@@ -110,6 +137,12 @@ def test_a_measurement_is_no_target_unless_flagged(cells):
     with pytest.raises(BayesNBError, match="look like measurements"):
         cells(labelled(["0.5", "1.5"]))
     assert cells(labelled(["0.5", "1.5"]), categorical=["y"])["y"] == ["0.5", "1.5"]
+
+
+@pytest.mark.parametrize(("rows_each", "flags", "told"), [(4, [], True), (5, [], False), (4, ["y"], False)])
+def test_many_thin_classes_of_whole_numbers_are_told(read, rows_each, flags, told):
+    notes = read(labelled([*range(3000, 3030)] * rows_each), categorical=flags).notes
+    assert any("30 different numbers" in note for note in notes) == told
 
 
 def test_all_that_is_assumed_is_told(read):

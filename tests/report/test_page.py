@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from bayesnb import AutoNaiveBayes, NaiveBayes
+from bayesnb.errors import LimitError
 from bayesnb.report import study, wording
 
 
@@ -31,6 +32,23 @@ def test_a_model_of_noise_is_not_praised(page_of, text_of, birds):
     page = page_of(birds[0], labels, new_rows=birds[0].head(60))
     assert text_of(page, '<section id="answer"').startswith("No. The model is no better than guessing.")
     assert "don’t rely on these answers" in text_of(page, '<section id="new-rows"')
+
+
+def test_a_target_that_is_a_question_gets_one_question_mark(page_of, text_of, birds):
+    assert text_of(page_of(birds[0], birds[1].rename("Gull?"))).startswith("Can this table predict Gull? ")
+
+
+def test_past_a_limit_of_the_tuned_model_the_plain_one_is_used(page_of, text_of, birds, monkeypatch):
+    def refuse(*rows):
+        raise LimitError("Tables would be 9, and the limit is 8. Pass another argument.")
+
+    monkeypatch.setattr(AutoNaiveBayes, "fit", refuse)
+    method = text_of(page_of(*birds, choice="best"), '<section id="method"')
+    assert "uses the plain model" in method
+    assert "too large for the tuned model. Tables would be 9, and the limit is 8." in method
+    assert "asked for it" not in method
+    with pytest.raises(LimitError):
+        page_of(*birds, choice="auto")
 
 
 def test_the_lower_log_loss_is_chosen(page_of, text_of, birds):

@@ -74,7 +74,7 @@ def fit(
     not_missing: flags.NotMissing = None,
 ) -> None:
     """Learn a model from tables of any size, and save it."""
-    flags.check_output(output, tables)
+    flags.check_output(output, ".bnb", tables)
     roles = Roles(target, categorical or (), text or (), number or (), drop or ())
     options = flags.file_options(encoding, separator, decimal, sheet, missing, not_missing)
     strength = flags.concentration(concentration, auto)
@@ -116,7 +116,7 @@ def predict(
     """Write each row's class, and each class's probability with its interval, as CSV."""
     output = None if output == Path("-") else output
     if output:
-        flags.check_output(output, [model, table, loss])
+        flags.check_output(output, ".csv", [model, table, loss])
     if not 0 < flags.number(prob) < 1:
         raise InvalidValueError(f"--prob must lie between 0 and 1, such as 0.9, not {prob!r}.")
     options = flags.file_options(encoding, separator, decimal, sheet, missing, None)
@@ -156,7 +156,7 @@ def report(
     not_missing: flags.NotMissing = None,
 ) -> None:
     """Write one HTML page: how good the model is, what it learned, and how far to trust it."""
-    flags.check_output(output, [table, predict])
+    flags.check_output(output, ".html", [table, predict])
     if plain and auto:
         raise InvalidValueError("--plain and --auto ask for different models. Give one, or neither for the better.")
     roles = Roles(target, categorical or (), text or (), number or (), drop or ())
@@ -191,6 +191,8 @@ def check(
     roles = Roles(target, categorical or (), text or (), number or (), drop or ())
     options = flags.file_options(encoding, separator, decimal, sheet, missing, not_missing)
     strength = flags.concentration(concentration, auto)
+    if strength == 0:
+        raise InvalidValueError("check needs --concentration above 0, since MCMC can't draw from an improper prior.")
     from bayesnb.cli.check import run_check
 
     if not run_check(table, roles, options, auto, strength):

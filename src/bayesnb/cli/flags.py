@@ -1,6 +1,7 @@
 """The options that several commands share, and their checks. Nothing here is slow to import."""
 
 import math
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,6 +13,12 @@ from bayesnb.files.options import FileOptions
 
 _SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " "}
 _DECIMALS = {"point": ".", "comma": ",", ".": ".", ",": ","}
+_WRITTEN = {".csv": "CSV", ".html": "HTML", ".bnb": "a bayesnb model"}
+# Suffixes that tell other programs what a file holds.
+_FORMATS = re.compile(
+    r"\.(bnb|csv|tsv|html|xls[xmb]?|od[stp]|numbers|parquet|pq|feather|arrow|jsonl?|xml|sav|dta|rds|sqlite|db"
+    r"|pdf|docx?|pptx?|rtf|md|ipynb|png|jpe?g|svg|pkl|pickle|joblib|onnx|np[yz]|h5|gz|bz2|xz|zst|zip|7z|tar)"
+)
 
 
 def _column_flag(name: str, about: str) -> Any:
@@ -79,10 +86,15 @@ def number(typed: str) -> float:
         return math.nan
 
 
-def check_output(output: Path, inputs: Iterable[Path | None]) -> None:
-    """Refuse, before any long work, an output that can't be written or would replace an input."""
+def check_output(output: Path, suffix: str, inputs: Iterable[Path | None]) -> None:
+    """Refuse, before any long work, an output that can't be written, would replace an input or is misnamed."""
     if output.is_dir() or not output.parent.is_dir():
         fault = "is a folder" if output.is_dir() else "is in a folder that doesn't exist"
         raise InvalidValueError(f"The output {output} {fault}. Give -o the name of a file to write.")
     if output.is_file() and any(path and path.exists() and output.samefile(path) for path in inputs):
         raise InvalidValueError(f"The output {output} would replace an input. Give -o another name.")
+    named = output.suffix.lower()
+    named = ".html" if named == ".htm" else named
+    if named != suffix and _FORMATS.fullmatch(named):
+        better = output.with_name(output.stem.removesuffix(suffix) + suffix)
+        raise InvalidValueError(f"This command writes {_WRITTEN[suffix]}, not {output.suffix}. Name it {better}.")

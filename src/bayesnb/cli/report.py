@@ -12,7 +12,7 @@ from bayesnb.cli.terminal import progress, tell
 from bayesnb.cli.training import features_and_labels, open_and_describe, rows_in_memory
 from bayesnb.errors import InvalidValueError, LimitError, show
 from bayesnb.files.options import FileOptions, Roles
-from bayesnb.files.queries import QueryTable
+from bayesnb.files.queries import QueryTable, among
 from bayesnb.files.readings import AsLevels
 from bayesnb.files.training import TrainingTable
 from bayesnb.report import build_report
@@ -41,8 +41,8 @@ def run_report(
 ) -> None:
     """Build the page and write it."""
     table = open_and_describe([path], roles, options)
-    new_rows, new_row_names, on_new_rows = _read_new(new, table) if new else (None, None, [])
     frame, on_sample = rows_in_memory(table, table.share_within(SAMPLE_BYTES))
+    new_rows, new_row_names, on_new_rows = _read_new(new, table, frame) if new else (None, None, [])
     left_out = [f"Column {show(name)} was {own.kind}." for name, own in table.choices.items() if not own.reading]
     with progress("Fitting", measured=False) as step:
         page = build_report(
@@ -62,13 +62,12 @@ def run_report(
     tell(f"Wrote {output}.")
 
 
-def _read_new(new: NewRows, table: TrainingTable) -> tuple[pd.DataFrame, list[str], list[str]]:
-    """The new rows, their names, and notes on them."""
-    readings = {
-        name: replace(reading, closed=True) if isinstance(reading, AsLevels) and reading.lists_all else reading
-        for name, reading in table.readings.items()
-        if name != table.target
-    }
+def _read_new(new: NewRows, table: TrainingTable, learned: pd.DataFrame) -> tuple[pd.DataFrame, list[str], list[str]]:
+    """The new rows, their names, and notes on them. Cells are matched to levels as in `bayesnb predict`."""
+    readings = {name: reading for name, reading in table.readings.items() if name != table.target}
+    for name, reading in readings.items():
+        if isinstance(reading, AsLevels):
+            readings[name] = replace(among(learned[name].dropna().unique().tolist(), new.options), keeps_unseen=True)
     queries = QueryTable(new.path, readings, new.keep, new.options)
     frames, names = [], list[str]()
     for frame, kept in queries.batches():

@@ -20,6 +20,7 @@ from bayesnb.files.spellings import (
     typed_levels,
 )
 
+_FEW_LEVELS = 8
 _MONTH = r"(jan|feb|m[aä]r|apr|ma[yi]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]{0,6}\.?"
 _TIME = r"\d{1,2}:\d\d[-+:.\d ]*(am|pm|z|utc|gmt)?"
 _DAY = (
@@ -61,13 +62,20 @@ def choose_labels(name: str, census: Census, flag: str | None, options: FileOpti
     """How to read the target. Unless it is flagged as categorical, it must look like classes."""
     labels = census.counts(gaps_among(census.spellings, options))
     keys = [level_key(label) for label in labels]
-    is_measured = all(isinstance(key, float) for key in keys) and not all(float(key).is_integer() for key in keys)
+    is_numbers = all(isinstance(key, float) for key in keys)
+    is_measured = is_numbers and not all(float(key).is_integer() for key in keys)
     if not flag and (is_measured or not census.is_complete or len(labels) > max(20, census.words / 3)):
         raise InvalidValueError(
             f"Column {show(name)} holds {show_all(labels, 3)}, which look like measurements or names and not "
             "classes. Pick another --target or, if they are classes, name it in --categorical too."
         )
-    return _levels(name, census, options, declared=bool(flag), fractions=False)._replace(kind="the label")
+    reading, _, notes = _levels(name, census, options, declared=bool(flag), fractions=False)
+    if not flag and is_numbers and len(labels) > max(20, sum(labels.values()) / 5):
+        notes += (
+            f"Column {show(name)} holds {len(labels):,} different numbers, and each is taken for a class with few "
+            "rows. If it is a measurement, cut it into a few classes or pick another --target.",
+        )
+    return Choice(reading, "the label", notes)
 
 
 def _by_cells(name: str, census: Census, options: FileOptions) -> Choice:
@@ -80,8 +88,10 @@ def _by_cells(name: str, census: Census, options: FileOptions) -> Choice:
         return Choice(None, "left out: no name in the header")
     if numbers and not strays:
         return _numbers(name, census, numbers, options)
-    if percentage := next((word for word in strays if _PERCENTAGE.fullmatch(word)), None) if numbers else None:
-        raise _refusal(name, census, percentage, "among plain numbers, which may be shares or not. Write them all one way")
+    percentages = list(filter(_PERCENTAGE.fullmatch, words))
+    if numbers and len(percentages) > 2 * (len(words) - len(percentages)):  # Among words, '5%' is one more level.
+        fault = "among plain numbers, which may be shares or not. Write them all one way"
+        raise _refusal(name, census, percentages[0], fault)
     cells = census.numbers + (sum(words.values()) if census.is_complete else census.words)
     if 2 * census.numbers >= cells or len(set(numbers)) > len(strays) > 0:
         raise _refusal(name, census, next(iter(strays)), "but is otherwise numbers. Correct it, name it in --missing")
@@ -118,8 +128,12 @@ def _levels(name: str, census: Census, options: FileOptions, declared: bool, fra
                 notes.append(f"{found}, which was read as {show(usual)}.")
     if "None" in counts:
         notes.append(f"Column {show(name)} has a level 'None'. If that means a missing cell, add --missing None.")
-    size = f", {counted(len(set(known.values())), 'level')}" if lists_all else ""
-    return Choice(AsLevels(known, gaps, lists_all), f"categorical{size}", tuple(notes))
+    if "NA" in counts and "NA" not in options.not_missing:
+        notes.append(f"Column {show(name)} has a level 'NA'. If that means a missing cell, add --missing NA.")
+    levels = list(dict.fromkeys(known.values()))
+    listed = f": {show_all(levels)}" if 0 < len(levels) <= _FEW_LEVELS else ""
+    size = f", {counted(len(levels), 'level')}{listed}" if lists_all else ""
+    return Choice(AsLevels(known, gaps), f"categorical{size}", tuple(notes))
 
 
 def _numbers(name: str, census: Census, first: list[str], options: FileOptions) -> Choice:
@@ -132,9 +146,7 @@ def _numbers(name: str, census: Census, first: list[str], options: FileOptions) 
         if all_differ and (_NAMES_A_ROW.search(name) or (padded and len(first) >= 12)):
             return Choice(None, "left out: an identifier, different in each row; --number keeps it")
         if padded:
-            return Choice(
-                AsLevels({}, gaps, lists_all=False), f"categorical: codes such as {show(padded)}; see --number"
-            )
+            return Choice(AsLevels({}, gaps), f"categorical: codes such as {show(padded)}; see --number")
         if len(first) >= 12 and all_differ and max(map(int, first)) - min(map(int, first)) == len(first) - 1:
             notes.append(f"Column {show(name)} counts up like a row number. If it is one, leave it out with --drop.")
     return Choice(AsNumbers(gaps), "number", tuple(notes))

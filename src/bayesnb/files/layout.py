@@ -58,7 +58,8 @@ def _repeats_header(batch: Batch) -> np.ndarray:
     for name, cells in named.items():
         if not repeats.any():
             break
-        repeats &= flags(pc.equal(pc.utf8_lower(cells), pc.utf8_lower(name)))
+        on_one_line = pc.replace_substring_regex(cells, r"\s*[\r\n]\s*", " ") if " " in name else cells
+        repeats &= flags(pc.equal(pc.utf8_lower(on_one_line), pc.utf8_lower(name)))
     return repeats
 
 

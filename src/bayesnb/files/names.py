@@ -21,6 +21,10 @@ def is_nameless(name: str) -> bool:
     return _NAMELESS.fullmatch(name) is not None
 
 
+def _on_one_line(name: str) -> str:
+    return " ".join(filter(None, (line.strip(BLANKS) for line in name.splitlines())))
+
+
 class Names:
     """The columns of one file, by the names in its header."""
 
@@ -28,7 +32,7 @@ class Names:
         if len(header) > MAX_COLUMNS:
             raise LimitError(f"{file} has {len(header):,} columns; the limit is {MAX_COLUMNS:,}.")
         self.file = file
-        self.all = [cell.strip(BLANKS) or f"(column {number})" for number, cell in enumerate(header, 1)]
+        self.all = [_on_one_line(cell) or f"(column {number})" for number, cell in enumerate(header, 1)]
         self._by_key: dict[str, list[str]] = {}
         for name in self.all:
             self._by_key.setdefault(name_key(name), []).append(name)
@@ -39,7 +43,7 @@ class Names:
     def find(self, name: str) -> str:
         """The one column that goes by this name."""
         alike = self._by_key.get(name_key(name), [])
-        found = [known for known in alike if known == name.strip(BLANKS)] or alike
+        found = [known for known in alike if known == _on_one_line(name)] or alike
         if not found:
             raise InvalidValueError(f"{self.file} has no column {show(name)}. {suggest(name, self.all)}")
         if len(found) > 1:

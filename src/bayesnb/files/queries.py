@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from bayesnb.columns import Categorical, Text
+from bayesnb.errors import InvalidValueError, show_all, suggest
 from bayesnb.files.cells import Batch
 from bayesnb.files.options import FileOptions
 from bayesnb.files.readings import AsLevels, AsNumbers, AsText, Reading, read_frame
@@ -30,6 +31,13 @@ class QueryTable:
     def __init__(self, path: Path, readings: Mapping[str, Reading], keep: Sequence[str], options: FileOptions) -> None:
         self._source = open_table(path, readings, options)
         self._readings, self._remarks = readings, Remarks()
+        if absent := [name for name in readings if name not in self._source.names]:
+            hint = suggest(absent[0], self._source.names.all)
+            raise InvalidValueError(
+                f"{self._source.file} has no column {show_all(absent)}. "
+                + (f"{hint} " if hint.endswith("?") else "")
+                + "The model needs each column that it learned from; add an empty one if its cells are unknown."
+            )
         self._names = {name: self._source.names.find(name) for name in readings}
         self.kept_names = list(dict.fromkeys(self._source.names.find_all(keep)))
 

@@ -46,19 +46,22 @@ class AsLevels:
 
     known: Mapping[str, Level]
     gaps: frozenset[str]
-    lists_all: bool = True  # False if a column had too many spellings to list.
     closed: bool = False  # Any other level is one that the model has never seen.
+    keeps_unseen: bool = False  # Such a level stays as written, for a caller that shows it, and is no gap.
 
     def read(self, column: Column, remarks: Remarks) -> Any:
         """The levels, in an array of a type that can hold missing cells."""
         spellings, codes = column.distinct()
-        levels = [self.level(spelling) for spelling in spellings.to_pylist()]
+        written = spellings.to_pylist()
+        levels = [self.level(spelling) for spelling in written]
         unseen = np.array([level is None for level in levels], bool) & ~flags(pc.is_in(spellings, _texts(self.gaps)))
         if unseen.any():
             rows = np.append(unseen, False)[codes]
             example = f"{show(spellings[unseen.argmax()].as_py())} in {column.place(int(rows.argmax()))}"
             remark = f"Ignored column {show(column.name)} in {{rows}}, for a level that the model has never seen"
             remarks.add(remark, int(rows.sum()), example)
+        if self.keeps_unseen:
+            return pd.array(np.where(unseen, written, np.array(levels, object)), object).take(codes, allow_fill=True)
         return pd.array(levels, dtype=self._dtype).take(codes, allow_fill=True)
 
     def level(self, spelling: str) -> Level | None:

@@ -12,6 +12,8 @@ _GAPS = _SPREADSHEET_ERRORS | {"NA", "na", "N/A", "n/a", "N/a", "N.A.", "n.a.", 
 _GAPS |= {"NULL", "Null", "null", "\\N", "?", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "."}
 # Among levels these are answers, as in 'other debts: none'.
 _GAPS_AMONG_NUMBERS = {"Na", "None", "none", "NONE", "missing", "Missing", "MISSING", "..", "...", "---"}
+_REGIONS = {"eu", "eur", "euw", "emea", "mea", "mena", "apac", "apj", "apjc", "japac", "anz", "oce", "latam", "lac"}
+_NORTH_AMERICA = {"amer", "americas", "nam", "noram", "north america"}
 _NUMBER = re.compile(r"[-+]?(\d{1,15}([.,]\d*)?|\.\d+)(e[-+]?\d{1,2})?", re.ASCII)
 
 Level = str | int | float | bool
@@ -26,9 +28,17 @@ def gaps_among(levels: Collection[str], options: FileOptions) -> frozenset[str]:
     """The spellings of a missing cell beside these levels: 'NA' is a level beside 'EU', and '-' beside '+'."""
     others = [level for level in levels if level not in _GAPS]
     real = {"-", "--", "\N{EN DASH}"} if "+" in others else set()
-    if len(set(others) - {"NO", "OK"}) > 1 and all(re.fullmatch("[A-Z]{2}", level) for level in others):
+    if _na_is_a_code(others):
         real.add("NA")
     return options.missing | (_GAPS - real - options.not_missing)
+
+
+def _na_is_a_code(others: Collection[str]) -> bool:
+    """Whether 'NA' is North America or Namibia. Capitals alone don't show it: beside 'LOW' and 'HIGH' it is a gap."""
+    folded = {level.casefold() for level in others}
+    if folded & _REGIONS and not folded & _NORTH_AMERICA:
+        return True
+    return len(set(others) - {"NO", "OK"}) > 1 and all(re.fullmatch("[A-Z]{2}", level) for level in others)
 
 
 def level_key(level: Level) -> str | float:

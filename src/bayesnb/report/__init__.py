@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from bayesnb.errors import BayesNBWarning
+from bayesnb.errors import BayesNBWarning, LimitError
 from bayesnb.report import page
 from bayesnb.report.cautions import find_cautions
 from bayesnb.report.clues import strongest_clues
@@ -17,7 +17,7 @@ from bayesnb.report.influence import measure_influence
 from bayesnb.report.predictions import predict_rows
 from bayesnb.report.profiles import profile_columns
 from bayesnb.report.quality import check_calibration, clearly_sharper, judge, tabulate_confusion
-from bayesnb.report.study import run_study
+from bayesnb.report.study import Study, run_study
 
 __all__ = ["build_report"]
 
@@ -45,7 +45,8 @@ def build_report(
     columns, concentration
         As in `NaiveBayes`. `AutoNaiveBayes` takes only the first.
     choice : {"best", "plain", "auto"}
-        `NaiveBayes`, `AutoNaiveBayes`, or whichever has the lower honest log loss.
+        `NaiveBayes`, `AutoNaiveBayes`, or whichever has the lower honest log loss. Past a limit of
+        `AutoNaiveBayes`, "best" takes `NaiveBayes`.
     new_rows, new_row_names
         Rows to predict, and what to call them. By default they are numbered from 1.
     source : str
@@ -62,24 +63,42 @@ def build_report(
     str
         The HTML.
     """
+
+    def examine(choice: str) -> dict[str, Any]:
+        study = run_study(table, labels, columns, concentration, choice, on_step)
+        return _findings(study, new_rows, new_row_names, on_step)
+
     with warnings.catch_warnings():
         # The page has its own words for identifiers, unseen levels and rows that every class rules out.
         warnings.simplefilter("ignore", BayesNBWarning)
-        study = run_study(table, labels, columns, concentration, choice, on_step)
-        on_step("Describing the columns")
-        influence = measure_influence(study)
-        findings = {
-            "verdict": judge(study.scores),
-            "clear_winner": any(clearly_sharper(study.scores, trial) for trial in study.trials.values()),
-            "calibration": check_calibration(study.scores),
-            "confusion": tabulate_confusion(study.scores),
-            "cautions": find_cautions(study, influence),
-            "profiles": profile_columns(study, influence),
-            "clues": strongest_clues(study),
-        }
-        predictions = None
-        if new_rows is not None and len(new_rows):
-            on_step("Predicting the new rows")
-            predictions = predict_rows(study, new_rows, new_row_names)
+        try:
+            findings, tuned_limit = examine(choice), None
+        except LimitError as error:
+            if choice != "best":
+                raise
+            # A limit that binds the plain model too is raised again. The advice after the first sentence is for Python.
+            findings, tuned_limit = examine("plain"), str(error).partition(". ")[0].rstrip(".")
     on_step("Writing the page")
-    return page.render(study, predictions=predictions, source=source, command=command, notes=notes, **findings)
+    return page.render(source=source, command=command, notes=notes, tuned_limit=tuned_limit, **findings)
+
+
+def _findings(
+    study: Study, new_rows: pd.DataFrame | None, new_row_names: Sequence[str] | None, on_step: Callable[[str], None]
+) -> dict[str, Any]:
+    on_step("Describing the columns")
+    influence = measure_influence(study)
+    findings = {
+        "study": study,
+        "verdict": judge(study.scores),
+        "clear_winner": any(clearly_sharper(study.scores, trial) for trial in study.trials.values()),
+        "calibration": check_calibration(study.scores),
+        "confusion": tabulate_confusion(study.scores),
+        "cautions": find_cautions(study, influence),
+        "profiles": profile_columns(study, influence),
+        "clues": strongest_clues(study),
+        "predictions": None,
+    }
+    if new_rows is not None and len(new_rows):
+        on_step("Predicting the new rows")
+        findings["predictions"] = predict_rows(study, new_rows, new_row_names)
+    return findings
