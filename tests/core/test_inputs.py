@@ -200,3 +200,15 @@ def test_no_rows_give_empty_answers():
     assert model.predict(X[:0]).shape == (0,)
     assert model.predict_interval(X[:0]).lower.shape == model.explain(X[:0]).shape == (0, 3)
     assert_same_model(model.partial_fit(X[:0], y[:0]), case.model().fit(X, y), X)
+
+
+def test_labels_whose_index_is_in_another_order_give_a_warning():
+    X, y = pd.DataFrame({"size": [1.0, 2.0, 3.0, 5.0]}), pd.Series([0, 0, 1, 1])
+    with pytest.warns(bnb.BayesNBWarning, match="another order"):
+        bnb.NaiveBayes().fit(X.iloc[[2, 0, 3, 1]], y)
+
+
+def test_one_row_as_a_series_is_named_as_such():
+    X = pd.DataFrame({"size": [1.0, 2.0, 3.0, 5.0], "colour": list("aabb")})
+    with pytest.raises(bnb.BayesNBError, match="one row as a Series"):
+        bnb.NaiveBayes().fit(X, [0, 0, 1, 1]).predict(X.iloc[0])

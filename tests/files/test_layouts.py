@@ -149,7 +149,7 @@ def test_later_files_may_order_and_spell_their_columns_differently(cells):
         (CLEAN.replace("south", '"south').replace("north,,", '"north",,'), "Row 3 of .* opens a quote"),
         (CLEAN.replace(",b\n,", ',"b\n,'), "Row 3 of .* opens a quote"),
         ("Title\n\n" + CLEAN.replace("\nsouth", '\n\n"so\nuth"').replace("-3", "x"), "'x' in row 7 "),
-        (gzip.compress(CLEAN.encode())[:-12], "cut short"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "cut short"),
         (b"PK\x03\x04 and no more", "can't be read as a workbook"),
         (b"PAR1\x15 and no more", "can't be read as Parquet"),
     ],

@@ -5,7 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from bayesnb.columns import Column, Multinomial
-from bayesnb.data.features import ONE_CELL, Feature, Undecided
+from bayesnb.data.features import Feature
+from bayesnb.data.readers import ONE_CELL, Undecided
 from bayesnb.data.schema import Schema
 from bayesnb.data.table import Table
 from bayesnb.data.vectors import Counts, Presences, Words

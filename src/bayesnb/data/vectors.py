@@ -10,7 +10,8 @@ from sklearn.preprocessing import normalize
 
 from bayesnb import limits
 from bayesnb.data import cells, tokens
-from bayesnb.data.features import NOT_BINARY, Feature, Growing, Unseen, is_not_binary
+from bayesnb.data.features import NOT_BINARY, Feature, Unseen, is_not_binary
+from bayesnb.data.levels import Growing
 from bayesnb.data.table import Table
 from bayesnb.errors import InvalidValueError
 

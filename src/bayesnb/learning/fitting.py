@@ -7,8 +7,8 @@ import numpy as np
 from bayesnb.columns import Binned, Gaussian
 from bayesnb.data import cells
 from bayesnb.data.declare import declare
-from bayesnb.data.features import Levels
 from bayesnb.data.labels import Rows, sorted_classes
+from bayesnb.data.levels import Levels
 from bayesnb.data.schema import Schema
 from bayesnb.data.table import Table
 from bayesnb.errors import warn

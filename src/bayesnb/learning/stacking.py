@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from bayesnb.columns import Binned
-from bayesnb.data.features import Bins
+from bayesnb.data.bins import Bins
 from bayesnb.data.schema import Schema
 from bayesnb.learning.tree import learn_tree
 from bayesnb.posterior.structure import Factor, Structure

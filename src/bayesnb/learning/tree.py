@@ -6,7 +6,7 @@ from scipy.sparse import csgraph
 from scipy.special import xlogy
 
 from bayesnb import limits
-from bayesnb.data.cuts import quantile_cuts
+from bayesnb.data.bins import quantile_cuts
 from bayesnb.data.features import Feature
 from bayesnb.data.schema import Schema
 from bayesnb.posterior.training import Training

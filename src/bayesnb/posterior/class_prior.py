@@ -8,7 +8,7 @@ import jax
 import numpy as np
 
 from bayesnb import columns
-from bayesnb.data.features import Levels
+from bayesnb.data.levels import Levels
 from bayesnb.data.schema import Schema
 from bayesnb.engine.kernels import elementwise
 from bayesnb.families.base import LeftOut, Marginal

@@ -4,7 +4,10 @@ from typing import Any
 
 from bayesnb.arguments import distinct_values, number
 from bayesnb.columns import Binned, Column
-from bayesnb.data.features import ONE_CELL, Bins, Feature, Flags, Growing, Undecided
+from bayesnb.data.bins import Bins
+from bayesnb.data.features import Feature, Flags
+from bayesnb.data.levels import Growing
+from bayesnb.data.readers import ONE_CELL, Undecided
 from bayesnb.data.vectors import Counts, Presences, Words
 from bayesnb.learning.dependence import refuse_cycles
 from bayesnb.learning.recipe import declared_classes
