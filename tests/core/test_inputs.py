@@ -109,6 +109,7 @@ def test_every_form_of_documents_labels_and_weights(form):
         (jnp.array([1, 1, 0, 0]), [0, 1]),
     ],
 )
+@pytest.mark.filterwarnings("ignore:X and y have the same index")
 def test_classes_are_sorted_and_keep_their_type(y, classes):
     X = pd.DataFrame({"x": list("uuvv")})
     model = bnb.NaiveBayes().fit(X, y)
