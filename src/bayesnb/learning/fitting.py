@@ -1,6 +1,7 @@
 """Fitting afresh: the one path from a recipe and rows to a posterior."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from bayesnb.errors import warn
 from bayesnb.learning.calibration import best_concentration, calibrated
 from bayesnb.learning.dependence import choose_structure, named_structure
 from bayesnb.learning.recipe import Recipe
+from bayesnb.learning.rehearsal import Rehearsal
 from bayesnb.learning.stacking import stacked_structure, with_variants
 from bayesnb.posterior.model import Posterior
 from bayesnb.posterior.tally import Tally
@@ -51,18 +53,26 @@ def learn(recipe: Recipe, rows: Rows) -> Posterior:
     classes = recipe.classes or sorted_classes([*rows.labels.values, *recipe.priors.named_classes])
     training = Training(schema.encode(rows.table), rows.class_codes(classes), rows.weights)
     if recipe.stacked:
-        structure = stacked_structure(schema, training)
+        structure_of = partial(stacked_structure, schema)
     else:
-        structure = choose_structure(recipe.dependence, schema, rows.table, training)
-    blank = Tally(schema, structure, classes, recipe.classes is not None, np.zeros(len(classes)), {})
+        structure_of = partial(choose_structure, recipe.dependence, schema, rows.table)
+    blank = Tally(schema, structure_of(training), classes, recipe.classes is not None, np.zeros(len(classes)), {})
     posterior = Posterior(blank.counted(*training), recipe.priors)
-    if recipe.priors.concentration == "auto":
-        concentration = best_concentration(posterior, training, with_temperature=recipe.calibration is not None)
-        posterior = replace(posterior, priors=replace(recipe.priors, concentration=concentration))
-    if recipe.calibration is not None:
-        structure = calibrated(posterior, training, recipe.calibration)
-        posterior = replace(posterior, tally=replace(posterior.tally, structure=structure))
-    return posterior
+    if recipe.calibration is None and recipe.priors.concentration != "auto":
+        return posterior
+    rehearsal = Rehearsal.of(posterior, training, structure_of if recipe.stacked or recipe.dependence == "tan" else None)
+    return _tuned(posterior, rehearsal, recipe.calibration)
+
+
+def _tuned(posterior: Posterior, rehearsal: Rehearsal, calibration: str | None) -> Posterior:
+    """The posterior with the λ and the weights that were left to the rows."""
+    tally, priors = posterior.tally, posterior.priors
+    if priors.concentration == "auto":
+        concentration = best_concentration(rehearsal, with_temperature=calibration is not None)
+        priors, rehearsal = replace(priors, concentration=concentration), rehearsal.with_concentration(concentration)
+    if calibration is not None:
+        tally = replace(tally, structure=calibrated(rehearsal, calibration))
+    return Posterior(tally, priors)
 
 
 def warn_of_identifiers(schema: Schema, table: Table) -> None:

@@ -23,12 +23,15 @@ class Training(NamedTuple):
         """What leaving each of them out takes away."""
         return LeftOut(self.labels, self.weights)
 
+    def take(self, rows: np.ndarray) -> "Training":
+        """The rows at these positions."""
+        return Training(self.encoded.take(rows), self.labels[rows], self.weights[rows])
+
     def at_most(self, count: int) -> "Training":
         """These rows, or a fixed random sample of them if there are more than `count`."""
         if len(self.labels) <= count:
             return self
-        rows = np.sort(np.random.default_rng(0).choice(len(self.labels), count, replace=False))
-        return Training(self.encoded.take(rows), self.labels[rows], self.weights[rows])
+        return self.take(np.sort(np.random.default_rng(0).choice(len(self.labels), count, replace=False)))
 
 
 def recognise(tally: Tally, rows: Rows, method: str) -> Training:
