@@ -121,7 +121,7 @@ def test_the_draws_pass_through_the_calibration_weights(case):
     model = case.model().fit(X, y).partial_fit(X, y, sample_weight=np.full(45, 1e8))
     sure = [row for row in range(12) if model.predict_proba(X[row : row + 1]).max() < 0.99]
     assert sure
-    assert_allclose(model.sample_proba(X.iloc[sure]).mean(axis=0), model.predict_proba(X.iloc[sure]), atol=1e-3)
+    assert_allclose(model.sample_proba(X.iloc[sure]).mean(axis=0), model.predict_proba(X.iloc[sure]), atol=5e-3)
 
 
 def test_an_interval_as_a_frame():

@@ -130,3 +130,18 @@ def test_auto_naive_bayes_learns_what_the_plain_model_cannot():
     plain, auto = (log_loss(y[1000:], own.fit(X[:1000], y[:1000]).predict_proba(X[1000:])) for own in models)
     assert plain > 0.65
     assert auto < 0.35
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        bnb.AutoNaiveBayes(),
+        bnb.NaiveBayes(dependence="tan", calibration="temperature"),
+        bnb.NaiveBayes(dependence="tan", concentration="auto"),
+    ],
+    ids=repr,
+)
+def test_a_tree_picked_from_noise_is_not_believed(model):
+    rng = np.random.default_rng(0)
+    X, y = rng.choice(list("abc"), (1200, 60)), rng.integers(2, size=1200)
+    assert log_loss(y[200:], model.fit(X[:200], y[:200]).predict_proba(X[200:])) < np.log(2) + 0.06

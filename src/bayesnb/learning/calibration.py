@@ -64,4 +64,6 @@ def _problem(rehearsal: Rehearsal, slots: dict[tuple[int, str], int]) -> Problem
         terms[slots[view, feature], view * structure.averaged][:, rows] += own.T
     best = terms.max(axis=(1, 2), keepdims=True)
     terms = np.maximum(terms - np.where(np.isfinite(best), best, 0), -_FLOOR)
-    return Problem(terms, rehearsal.log_prior.clip(-_FLOOR), labels, weights, members / len(structure.views))
+    views = np.array(list({slot: view * (not structure.averaged) for (view, _), slot in slots.items()}.values()))
+    neutral = members / len(structure.views)
+    return Problem(terms, rehearsal.log_prior.clip(-_FLOOR), labels, weights, neutral, views)

@@ -1,12 +1,13 @@
 """Non-negative weights on log likelihood terms, by penalised log loss."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from scipy import optimize, special
 
-# Each weight is pulled toward the weights' mean. How hard is left to the rows: each strength counts by its evidence.
+# Each weight is pulled toward its view's mean. How hard is left to the rows: each strength counts by its evidence.
 _RIDGES = (128.0, 32.0, 8.0, 2.0, 0.5)
 _PULL_ON_MEAN = 0.5  # Without it, separable classes would push every weight to infinity.
 _MOST_FOR_NEWTON = 500
@@ -30,6 +31,12 @@ class Problem:
     labels: np.ndarray
     frequencies: np.ndarray
     neutral: float  # The weight that rows which say nothing leave.
+    views: np.ndarray  # Of each weight, numbered from 0.
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        """For each weight, how many its view has."""
+        return np.bincount(self.views)[self.views]
 
     def at(self, weights: np.ndarray, ridge: float) -> Point:
         """Evaluate the loss."""
@@ -38,9 +45,10 @@ class Problem:
         (everything, shares), (right, right_shares) = _log_sum(scores, (0, 1)), _log_sum(scores[truth], (0,))
         errors = shares.copy()
         errors[truth] -= right_shares
-        gaps, drift = weights - weights.mean(), weights.mean() - self.neutral
-        loss = self.frequencies @ (everything - right) + ridge * gaps @ gaps + _PULL_ON_MEAN * drift**2
-        slope = flat @ (errors * self.frequencies).ravel() + 2 * ridge * gaps + 2 * _PULL_ON_MEAN * drift / len(gaps)
+        means = np.bincount(self.views, weights)[self.views] / self.sizes
+        pull = ridge * (weights - means) + _PULL_ON_MEAN * (means - self.neutral) / self.sizes
+        loss = self.frequencies @ (everything - right) + pull @ (weights - self.neutral)
+        slope = flat @ (errors * self.frequencies).ravel() + 2 * pull
         return Point(weights, loss, slope, shares)
 
     def curvature(self, point: Point, ridge: float) -> np.ndarray:
@@ -53,7 +61,8 @@ class Problem:
         centred = slopes - np.einsum("wcr,cr->wr", slopes, of_class)[:, None]
         centred *= np.sqrt(of_class * self.frequencies)
         centred = centred.reshape(count, -1)
-        return centred @ centred.T + 2 * ridge * (np.eye(count) - 1 / count) + 2 * _PULL_ON_MEAN / count**2
+        mean = (self.views[:, None] == self.views) / self.sizes
+        return centred @ centred.T + 2 * ridge * (np.eye(count) - mean) + 2 * _PULL_ON_MEAN * mean / self.sizes
 
 
 def _log_sum(scores: np.ndarray, axes: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
@@ -67,6 +76,7 @@ def _log_sum(scores: np.ndarray, axes: tuple[int, ...]) -> tuple[np.ndarray, np.
 def best_weights(problem: Problem) -> tuple[np.ndarray, float]:
     """The weights, and their penalised loss."""
     count = len(problem.terms)
+    spreads = count - 1 - problem.views.max()
     weights = np.zeros(count)
     if count > _MOST_FOR_NEWTON:
         bounds = optimize.Bounds(0, np.inf)
@@ -75,12 +85,12 @@ def best_weights(problem: Problem) -> tuple[np.ndarray, float]:
         )
         return found.x, float(found.fun)
     points, log_evidence = [], []
-    for ridge in _RIDGES if count > 1 else _RIDGES[:1]:
+    for ridge in _RIDGES if spreads else _RIDGES[:1]:
         point, curvature = _newton(problem, ridge, weights)
         weights = point.weights
         points.append(point)
         # Laplace's approximation.
-        log_evidence.append(-point.loss - np.linalg.slogdet(curvature)[1] / 2 + (count - 1) * np.log(ridge) / 2)
+        log_evidence.append(-point.loss - np.linalg.slogdet(curvature)[1] / 2 + spreads * np.log(ridge) / 2)
     shares = special.softmax(log_evidence)
     return shares @ [point.weights for point in points], float(shares @ [point.loss for point in points])
 
