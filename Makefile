@@ -3,14 +3,18 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python
+PYTEST := $(BIN)/pytest --quiet --numprocesses auto --maxprocesses 4 --dist loadfile
 
-.PHONY: demo test lint docs bench quality oldest clean
+.PHONY: demo test test-slow lint docs bench quality oldest clean
 
 demo: $(VENV)/runtime.done
 	$(BIN)/bayesnb demo
 
 test: lint
-	$(BIN)/pytest --quiet --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+	$(PYTEST) -m "not slow" $(ARGS)
+
+test-slow: $(VENV)/development.done
+	$(PYTEST) -m slow $(ARGS)
 
 lint: $(VENV)/development.done
 	$(BIN)/ruff check .
@@ -28,10 +32,11 @@ bench: $(VENV)/runtime.done
 quality: $(VENV)/runtime.done
 	$(BIN)/python -m benchmarks.quality $(TABLES) $(ARGS)
 
-# The tests, with every dependency at its lower bound.
+# All the tests, with every dependency at its lower bound. The test tools have none, so they come afterwards.
 oldest: $(BIN)/uv
-	$(INSTALL) --resolution lowest-direct --editable ".[dask]" --group test
-	$(BIN)/pytest --quiet --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+	$(INSTALL) --resolution lowest-direct --editable ".[dask]"
+	$(INSTALL) --group test
+	$(PYTEST) $(ARGS)
 
 clean:
 	rm -rf .venv* site dist

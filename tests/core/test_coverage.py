@@ -76,9 +76,9 @@ def bernoulli_text(rng, y, width):
         (categorical, 30, 12, 100),
         (super_parent, 4, 20, 150),
         (poisson, 4, 12, 120),
-        (words, 2000, 40, 80),
-        (presences, 300, 40, 60),
-        (bernoulli_text, 20, 20, 100),
+        pytest.param(words, 2000, 40, 80, marks=pytest.mark.slow),
+        pytest.param(presences, 300, 40, 60, marks=pytest.mark.slow),
+        pytest.param(bernoulli_text, 20, 20, 100, marks=pytest.mark.slow),
     ],
 )
 def test_coverage(world, width, rows, trials):

@@ -5,10 +5,16 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import bayesnb as bnb
 
-ESTIMATORS = [bnb.NaiveBayes, bnb.AutoNaiveBayes, bnb.GaussianNB, bnb.MultinomialNB, bnb.BernoulliNB, bnb.CategoricalNB]
+ESTIMATORS = [bnb.NaiveBayes, bnb.GaussianNB, bnb.MultinomialNB, bnb.BernoulliNB, bnb.CategoricalNB]
+pytestmark = pytest.mark.filterwarnings("ignore::bayesnb.errors.UnseenLevelWarning")
 
 
-@pytest.mark.filterwarnings("ignore::bayesnb.errors.UnseenLevelWarning")
 @parametrize_with_checks([estimator() for estimator in ESTIMATORS])
 def test_the_contract(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.slow
+@parametrize_with_checks([bnb.AutoNaiveBayes()])
+def test_the_contract_with_learned_settings(estimator, check):
     check(estimator)

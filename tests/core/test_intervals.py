@@ -154,6 +154,7 @@ def test_resampling_pools_the_posteriors_of_reweighted_rows(repeats):
     assert_allclose(np.quantile(draws, [0.05, 0.5, 0.95]), expected, atol=0.015)
 
 
+@pytest.mark.slow
 def test_resampling_covers_better_when_the_model_is_wrong():
     rng = np.random.default_rng(0)
     y = rng.integers(2, size=4000)

@@ -102,6 +102,7 @@ def test_settings_learned_from_the_labels_are_refitted_in_folds(case):
     ],
     ids=repr,
 )
+@pytest.mark.slow
 def test_on_pure_noise_no_model_claims_better_than_chance(model):
     rng, y = np.random.default_rng(0), np.arange(60) % 2
     scores = [clone(model).fit(X, y).loo(X, y) for X in rng.normal(size=(2, 60, 30))]

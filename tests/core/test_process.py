@@ -52,6 +52,7 @@ def test_predicting_any_number_of_rows_compiles_only_a_handful_of_times(fresh):
 
 
 @pytest.mark.parametrize("name", ["mixed", "aode", "stacked"])
+@pytest.mark.slow
 def test_threads_may_predict_from_one_model_at_once(name):
     case = CASES[name]
     X, y = case.rows()

@@ -13,6 +13,7 @@ from sklearn.base import clone
 
 import bayesnb as bnb
 
+pytestmark = pytest.mark.slow
 COLUMNS = {"note": bnb.Text(), "visits": bnb.Poisson()}
 
 

@@ -24,6 +24,7 @@ PAGES = [page for page in sorted(ROOT.glob("docs/**/*.md")) if blocks(page, "pyt
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+@pytest.mark.slow
 def test_a_page_of_the_manual_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     run(page)

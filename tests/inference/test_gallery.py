@@ -106,6 +106,7 @@ def test_one_dependence():
     assert_agrees(model.fit(table, script.y), prevalence(draws) | by_site(draws))
 
 
+@pytest.mark.slow
 def test_a_learned_concentration_follows_the_evidence():
     script, draws = run("learned_concentration")
     model = bnb.NaiveBayes(columns=bnb.Categorical([0, 1, 2]), class_concentration=1.0).fit(script.x, script.y)

@@ -32,6 +32,7 @@ def test_the_readme_lists_every_notebook():
 
 
 @every_notebook
+@pytest.mark.slow
 def test_it_runs(path, tmp_path, monkeypatch):
     monkeypatch.delenv("MPLBACKEND", raising=False)
     notebook = nbformat.read(path, as_version=4)

@@ -6,6 +6,7 @@ import shutil
 import pytest
 from playwright.sync_api import sync_playwright
 
+pytestmark = pytest.mark.slow
 FLAGS = [
     "--disable-gpu",
     "--disable-quic",

@@ -60,7 +60,9 @@ def learn(recipe: Recipe, rows: Rows) -> Posterior:
     posterior = Posterior(blank.counted(*training), recipe.priors)
     if recipe.calibration is None and recipe.priors.concentration != "auto":
         return posterior
-    rehearsal = Rehearsal.of(posterior, training, structure_of if recipe.stacked or recipe.dependence == "tan" else None)
+    rehearsal = Rehearsal.of(
+        posterior, training, structure_of if recipe.stacked or recipe.dependence == "tan" else None
+    )
     return _tuned(posterior, rehearsal, recipe.calibration)
 
 
