@@ -213,3 +213,20 @@ def test_one_row_as_a_series_is_named_as_such():
     X = pd.DataFrame({"size": [1.0, 2.0, 3.0, 5.0], "colour": list("aabb")})
     with pytest.raises(bnb.BayesNBError, match="one row as a Series"):
         bnb.NaiveBayes().fit(X, [0, 0, 1, 1]).predict(X.iloc[0])
+
+
+@pytest.mark.filterwarnings("ignore::bayesnb.errors.UnseenLevelWarning")
+@pytest.mark.parametrize(
+    "rows",
+    [
+        np.array([[3, 1], [1, 0], [7, 1], [9, 5]]),
+        np.array([[3, 0.5], [1, 0], [np.nan, 0.5], [9, 5]]),
+        np.array([["b", "x"], ["a", "y"], ["c", "x"], ["d", "x"]]),
+        np.array([["b", True], ["a", False], [None, True], ["d", 1]], dtype=object),
+    ],
+    ids=lambda rows: rows.dtype.kind,
+)
+def test_a_row_alone_is_read_as_it_is_among_others(rows):
+    model = bnb.NaiveBayes(columns=bnb.Categorical()).fit(rows[:3], [0, 1, 1])
+    alone = [model.predict_proba(row[None])[0] for row in rows]
+    np.testing.assert_allclose(alone, model.predict_proba(rows), rtol=1e-12)

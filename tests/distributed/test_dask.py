@@ -1,3 +1,4 @@
+import contextlib
 import os
 import signal
 
@@ -20,11 +21,12 @@ COLUMNS = {"note": bnb.Text(), "visits": bnb.Poisson()}
 @pytest.fixture(scope="module")
 def client():
     options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
-    with (
-        LocalCluster(n_workers=2, threads_per_worker=1, processes=True, **options) as cluster,
-        Client(cluster, set_as_default=False) as connected,
-    ):
+    cluster = LocalCluster(n_workers=2, threads_per_worker=1, processes=True, **options)
+    with Client(cluster, set_as_default=False) as connected:
         yield connected
+    # Dask can wait for ever on the nanny of a worker that was killed, though its processes have ended.
+    with contextlib.suppress(TimeoutError):
+        cluster.close(timeout=20)
 
 
 @pytest.fixture
@@ -106,6 +108,7 @@ def test_a_worker_that_is_killed_part_way_changes_nothing(table, on_cluster, tmp
 
     model = bnb.NaiveBayes(columns=COLUMNS)
     survivor = clone(model).fit(*split(partitioned(table, load_or_die)))
+    on_cluster.wait_for_workers(2, timeout=120)
     assert (tmp_path / "died").exists()
     assert_same(survivor, model.fit(*split(table)), table)
 

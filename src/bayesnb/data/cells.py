@@ -16,7 +16,6 @@ from bayesnb.threads import for_slices
 
 Kind = Literal["number", "level"]
 _CACHED_CELLS = 2**17
-_FIRST = np.zeros(1, dtype=np.intp)
 
 
 class Distinct(NamedTuple):
@@ -146,8 +145,6 @@ def distinct(table: Table, name: str) -> Distinct:
 
 def _factorised(table: Table, name: str) -> Distinct:
     cells = table.column(name)
-    if len(cells) == 1 and type(value := cells.tolist()[0]) in (str, int) and cells.dtype.kind not in "mM":
-        return Distinct(_FIRST, [value])  # One row at a time is common, and hashing would be most of its cost.
     if cells.dtype.kind not in "biufUT" and not isinstance(cells.dtype, pd.CategoricalDtype | pd.StringDtype):
         _first_rows(table, name, cells)
     codes, values = pd.factorize(cells.astype(object) if cells.dtype.kind in "UT" else cells)

@@ -82,9 +82,10 @@ def _label_array(y: Any, rows: int) -> Any:
         raise InvalidValueError("This classifier requires y to be passed, but the target y is None.")
     if sparse.issparse(y):
         raise InvalidTypeError("y is a sparse matrix, but must hold one label a row.")
-    labels = (
-        y.array if isinstance(y, pd.Series) else np.asarray(y, dtype=object if isinstance(y, list | tuple) else None)
-    )
+    if isinstance(y, pd.Series) and not isinstance(y.dtype, np.dtype):
+        labels = y.array
+    else:
+        labels = np.asarray(y, dtype=object if isinstance(y, list | tuple) else None)
     if labels.ndim == 2 and labels.shape[1] == 1:
         warn("A column-vector y was passed when a 1d array was expected. Pass y.ravel().", DataConversionWarning)
         labels = labels[:, 0]

@@ -2,15 +2,18 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from bayesnb.data import cells
 from bayesnb.data.features import Feature, Unseen
+from bayesnb.data.levels import Levels
 from bayesnb.data.table import Form, Table
 from bayesnb.data.vectors import Vectors
 from bayesnb.errors import InvalidValueError, UnseenLevelWarning, show_all, warn
+
+_PLAIN = frozenset((bool, int, float, str))
 
 
 class Encoded(NamedTuple):
@@ -68,6 +71,15 @@ class Schema:
     def _checked(self) -> list[Feature]:
         return [feature for feature in self.stores["numbers"] if type(feature) is not Feature]
 
+    @cached_property
+    def _code_type(self) -> type:
+        return np.int16 if all(feature.width < 2**15 for feature in self.stores["codes"]) else np.int32
+
+    @cached_property
+    def _levels(self) -> list[tuple[str, dict[Any, int]]]:
+        """For each discrete feature, the cells that are levels as they stand."""
+        return [(own.name, own.positions if isinstance(own, Levels) else {}) for own in self.stores["codes"]]
+
     def match(self, table: Table, model: str = "the model") -> Table:
         """The table under this schema's column names."""
         return table if table.names is self.names else table.matched(self.names, self.sources, self.named, model)
@@ -91,11 +103,7 @@ class Schema:
         for feature in self._checked:
             feature.check(table, numbers[:, self.places[feature.key]])
         unseen: Unseen = {}
-        discrete = self.stores["codes"]
-        narrow = all(feature.width < 2**15 for feature in discrete)
-        codes = np.empty((len(discrete), len(table)), dtype=np.int16 if narrow else np.int32)
-        for place, feature in enumerate(discrete):
-            codes[place] = feature.encode(table, unseen)
+        codes = self._codes(table, unseen)
         vectors = {feature.key: feature.encode(table, unseen) for feature in self.stores["sparse"]}
         if unseen and not quiet:
             listed = "; ".join(f"{show_all(levels, 3)} in column {name!r}" for name, levels in list(unseen.items())[:5])
@@ -104,4 +112,17 @@ class Schema:
                 f"Levels that the model has never seen were skipped, like missing cells: {listed}{more}.",
                 UnseenLevelWarning,
             )
-        return Encoded(numbers, codes.T, vectors)
+        return Encoded(numbers, codes, vectors)
+
+    def _codes(self, table: Table, unseen: Unseen) -> np.ndarray:
+        discrete = self.stores["codes"]
+        if discrete and len(table) == 1 and table.form == "array" and table.source.dtype.kind in "biufUO":
+            # One row at a time is common, and the work for a whole column would be most of its cost.
+            row = dict(zip(table.names, table.source[0].tolist(), strict=True))
+            known = [levels.get(row[name]) if type(row[name]) in _PLAIN else None for name, levels in self._levels]
+            if None not in known:
+                return np.array([known], dtype=self._code_type)
+        codes = np.empty((len(discrete), len(table)), dtype=self._code_type)
+        for place, feature in enumerate(discrete):
+            codes[place] = feature.encode(table, unseen)
+        return codes.T

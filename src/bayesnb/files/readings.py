@@ -82,7 +82,7 @@ class AsLevels:
 
     @cached_property
     def _dtype(self) -> Any:
-        return pd.array(list(self.known.values()) or [""]).dtype
+        return pd.Series(list(self.known.values()) or [""]).convert_dtypes().dtype
 
 
 @dataclass(frozen=True)

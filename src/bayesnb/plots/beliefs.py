@@ -174,7 +174,8 @@ def _fit_scale(ax: Axes, posterior: Spans, prior: Spans | None, *, is_share: boo
         reach = max(values.max(), prior.upper.max() if prior else 0)
         canvas.fit_scale(ax, np.array([0, 1 if reach > 0.5 else reach]))
         return
-    log = values.min() > 0 and values.max() / 50 > values.min()
+    positive = values.min() > 0 and (not prior or prior.lower.min() >= 0)
+    log = positive and values.max() / 50 > values.min()
     if prior and not log:
         bounds, finite = np.concatenate(prior[1:], axis=None), values[np.isfinite(values)]
         values = np.append(values, bounds[np.abs(bounds - finite.mean()) < 2 * np.ptp(finite)])
