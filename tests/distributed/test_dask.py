@@ -1,4 +1,3 @@
-import contextlib
 import os
 import signal
 
@@ -21,17 +20,17 @@ COLUMNS = {"note": bnb.Text(), "visits": bnb.Poisson()}
 @pytest.fixture(scope="module")
 def client():
     options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
-    cluster = LocalCluster(n_workers=2, threads_per_worker=1, processes=True, **options)
-    with Client(cluster, set_as_default=False) as connected:
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, processes=True, **options) as cluster,
+        Client(cluster, set_as_default=False) as connected,
+    ):
         yield connected
-    # Dask can wait for ever on the nanny of a worker that was killed, though its processes have ended.
-    with contextlib.suppress(TimeoutError):
-        cluster.close(timeout=20)
 
 
 @pytest.fixture
 def on_cluster(client):
-    with dask.config.set(scheduler=client.get):
+    # A nanny pickles the configuration to restart its worker, so the client itself must stay out of it.
+    with client.as_current(), dask.config.set(scheduler="dask.distributed"):
         yield client
 
 
