@@ -36,6 +36,7 @@ class Race(NamedTuple):
     floor: float | None = None
     goal: float | None = None
     calls: int = 1
+    in_process: bool = True
 
 
 def seconds(work: Work, calls: int = 1) -> float:
@@ -121,9 +122,8 @@ def start_up() -> Iterator[Race]:
             check=True,
         )
 
-    yield Race(
-        "A new process", process("bayesnb", "NaiveBayes"), process("sklearn.naive_bayes", "GaussianNB"), 0.35, 0.8
-    )
+    ours, theirs = process("bayesnb", "NaiveBayes"), process("sklearn.naive_bayes", "GaussianNB")
+    yield Race("A new process", ours, theirs, 0.35, 0.8, in_process=False)
 
 
 def strings() -> Iterator[Race]:
@@ -163,7 +163,7 @@ def nuts() -> Iterator[Race]:
 def race(races: Iterator[Race]) -> bool:
     """Print one line a race, and say whether all reached their floors."""
     reached = True
-    for name, ours, theirs, floor, goal, calls in races:
+    for name, ours, theirs, floor, goal, calls, in_process in races:
         start = time.perf_counter()
         ours()
         first = time.perf_counter() - start
@@ -172,9 +172,7 @@ def race(races: Iterator[Race]) -> bool:
         reached &= other / own >= (floor or 0)
         times = (f"{value * 1000:.3g} ms" if value < 1 else f"{value:.2f} s" for value in (first, own, other))
         ratios = (f"{value:.3g}×" if value else "" for value in (other / own, floor, goal))
-        memory = (
-            f"{peak_megabytes(work):,.0f}" if calls == 1 and floor and other < 3 else "" for work in (ours, theirs)
-        )
+        memory = (f"{peak_megabytes(work):,.0f}" if in_process and floor else "" for work in (ours, theirs))
         print(f"| {' | '.join([name, *times, *ratios, *memory])} |", flush=True)
     return reached
 

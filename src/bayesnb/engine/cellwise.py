@@ -13,6 +13,8 @@ from bayesnb import threads
 from bayesnb.engine.kernels import BATCH_SIZES, chunk_size, class_room, elementwise, kernel, map_rows, padded, roomy
 from bayesnb.engine.layout import Layout
 
+_LONG_BATCH = 16384  # On a long table, fewer calls are worth one more compilation.
+
 
 class Cells(NamedTuple):
     """The cells of some factors, each array of shape (rows, factors)."""
@@ -53,7 +55,8 @@ def summarise(family: Any, layout: Layout, cells: Cells, labels: np.ndarray, wei
     """Statistics of shape (classes, cells). Weights of shape (rows, copies) give (copies, classes, cells)."""
     by_row = cells.parents is None and cells.values.dtype.kind == "f"
     shape = (*weights.shape[1:], class_room(classes), layout.size if by_row else roomy(layout.size, 256))
-    size = chunk_size(len(labels), cells.values.shape[1] * int(np.prod(weights.shape[1:])), BATCH_SIZES)
+    sizes = BATCH_SIZES if len(labels) < 8 * _LONG_BATCH else (_LONG_BATCH,)
+    size = chunk_size(len(labels), cells.values.shape[1] * int(np.prod(weights.shape[1:])), sizes)
     size = max(size, 16)  # Each chunk also pays for a pass over the tables.
 
     def fold(part: slice) -> Any:
