@@ -10,7 +10,7 @@ from bayesnb.cli.terminal import results, tell, tell_table
 _HELD_OUT = 100
 _FEWEST = 15
 _BIRDS = 5
-_REPEATS = 8
+_REPEATS = 5
 _BAR = 24
 
 

@@ -124,8 +124,9 @@ class Gaussian(Measurement):
         return log_rising(prior.shape, half) + scales + jnp.log(prior.strength / posterior.strength) / 2
 
     @staticmethod
-    def cancels(whole: Moments, left: Moments) -> Array:
-        return (left.squares < 1e-4 * spread(whole)) & (left.count > 0)
+    def cancels(whole: Moments, left: Moments, prior: Belief | None = None) -> Array:
+        squares = left.squares if prior is None else left.squares + 2 * prior.scale
+        return (squares < 1e-4 * spread(whole)) & (left.count > 0)
 
     @classmethod
     def overdrawn(cls, whole: Moments, part: Moments) -> np.ndarray:

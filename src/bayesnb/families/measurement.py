@@ -64,8 +64,8 @@ class Measurement(Family):
         """The log marginal likelihood of the rows."""
 
     @staticmethod
-    def cancels(whole: Any, left: Any) -> Array:
-        """Where `remove` lost too many digits."""
+    def cancels(whole: Any, left: Any, prior: Any = None) -> Array:
+        """Where `remove` lost too many digits for `left` to be used by itself, or together with a prior."""
         return jnp.zeros(whole.count.shape, dtype=bool)
 
     @abstractmethod
@@ -167,15 +167,18 @@ def _term_without_row(
     """The term under statistics that lack the row, with the prior derived again. NaN asks for an exact recount."""
     declared, statistics = tables
 
-    def without_row(places: Array, recounted: Any) -> tuple[Any, Array]:
+    def without_row(places: Array, recounted: Any, prior: Any = None) -> tuple[Any, Array]:
         whole = at_own_class(statistics, labels, places)
         left = family.remove(whole, family.of_one(cells.values, shares))
         if exact:
             left = jax.tree.map(lambda one, other: jnp.where(exact[0], one, other), recounted, left)
-        return with_own_class(at(statistics, places), labels, left), family.cancels(whole, left) & (not exact)
+        unsure = family.cancels(whole, left, prior) & (not exact)
+        return with_own_class(at(statistics, places), labels, left), unsure
 
     column, column_unsure = without_row(cells.root, exact and exact[1])
-    unit, unit_unsure = without_row(cells.own, exact and exact[2])
-    posterior = family.update(family.resolve(at(declared, cells.root), column), unit)
+    prior = family.resolve(at(declared, cells.root), column)
+    unit, unit_unsure = without_row(cells.own, exact and exact[2], prior)
+    posterior = family.update(prior, unit)
     terms = family.log_density(family.predictive(posterior, plugin=plugin), cells.values, plugin=plugin)
-    return jnp.where(column_unsure | unit_unsure, jnp.nan, terms)
+    own_class = jnp.arange(len(terms))[:, None, None] == labels
+    return jnp.where(column_unsure | (unit_unsure & own_class), jnp.nan, terms)
