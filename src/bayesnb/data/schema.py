@@ -122,7 +122,7 @@ class Schema:
             known = [levels.get(row[name]) if type(row[name]) in _PLAIN else None for name, levels in self._levels]
             if None not in known:
                 return np.array([known], dtype=self._code_type)
-        codes = np.empty((len(discrete), len(table)), dtype=self._code_type)
+        codes: np.ndarray = np.empty((len(discrete), len(table)), dtype=self._code_type)
         for place, feature in enumerate(discrete):
             codes[place] = feature.encode(table, unseen)
         return codes.T

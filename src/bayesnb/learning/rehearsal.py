@@ -19,7 +19,7 @@ _FOLDS = 5
 class Fold(NamedTuple):
     """Some rows, and the tally of all the rows under a tree that was chosen without them."""
 
-    rows: np.ndarray
+    rows: np.ndarray | slice
     tally: Tally
 
 
@@ -67,8 +67,8 @@ class Rehearsal:
     def terms(self) -> Iterator[tuple[int, str, np.ndarray | slice, np.ndarray]]:
         """Each factor's log likelihoods: its view, its feature, some rows, and their terms (rows, classes)."""
         views = range(len(self.tally.structure.views))
-        sources = [(self.tally, views[:-1] if self.folds else views, slice(None))]
-        for tally, own_views, rows in [*sources, *((fold.tally, views[-1:], fold.rows) for fold in self.folds)]:
+        everything = Fold(slice(None), self.tally), views[:-1] if self.folds else views
+        for (rows, tally), own_views in [everything, *((fold, views[-1:]) for fold in self.folds)]:
             posterior = Posterior(tally, self.priors)
             for view, keys in zip(own_views, tally.plan.views, strict=False):
                 for family in map(posterior.families.__getitem__, keys):
