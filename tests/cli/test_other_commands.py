@@ -78,6 +78,7 @@ def test_report_refuses_bad_new_rows_and_keeps_the_old_page(run, birds):
     assert "'heavy' in row 2 of new.csv" in refused.err
 
 
+@pytest.mark.slow
 def test_check_passes(run, birds):
     done = run("check birds.csv --target species --drop mass")
     assert done.status == 0, done.out + done.err

@@ -29,6 +29,7 @@ def test_help_loads_no_numerical_library():
     assert not loaded & {"numpy", "pandas", "pyarrow", "jax", "sklearn"}
 
 
+@pytest.mark.slow
 def test_rows_from_a_pipe_and_a_reader_that_leaves_early(birds):
     bnb.NaiveBayes().fit(birds[["site"]], birds["species"]).save("m.bnb")
     with subprocess.Popen([*COMMAND, "predict", "m.bnb", "/dev/stdin"], **PIPES) as process:

@@ -134,6 +134,7 @@ def test_an_interval_as_a_frame():
 
 
 @over(CASES)
+@pytest.mark.slow
 def test_resampling_widens_intervals_around_the_same_point(case):
     (X, y), (query, _) = case.rows(), case.rows(12, seed=1)
     model = case.model().fit(X, y)

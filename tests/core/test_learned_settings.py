@@ -141,6 +141,7 @@ def test_auto_naive_bayes_learns_what_the_plain_model_cannot():
     ],
     ids=repr,
 )
+@pytest.mark.slow
 def test_a_tree_picked_from_noise_is_not_believed(model):
     rng = np.random.default_rng(0)
     X, y = rng.choice(list("abc"), (1200, 60)), rng.integers(2, size=1200)

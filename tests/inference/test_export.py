@@ -67,6 +67,7 @@ def test_the_log_likelihood_is_bayes_rule_on_the_picked_columns(table):
 
 @pytest.mark.filterwarnings("ignore:Estimated shape parameter")
 @pytest.mark.parametrize("dependence", [None, bnb.SuperParent("colour"), "tan"], ids=str)
+@pytest.mark.slow
 def test_arviz_loo_estimates_the_exact_one(table, families, dependence):
     X, y, weights = table
     prior = bnb.NormalInverseGamma(10, 1, 3, 2)
