@@ -9,7 +9,7 @@ plugins:
   - mkdocstrings:
       handlers:
         python:
-          paths: [src]
+          paths: [.]
           options:
             docstring_style: numpy
             docstring_options: {warn_unknown_params: false, warn_missing_types: false}
