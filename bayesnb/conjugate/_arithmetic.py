@@ -1,0 +1,58 @@
+"""Arithmetic that the families share, written so that it keeps its digits and its gradients."""
+
+import math
+from typing import TypeAlias
+
+import jax.numpy as jnp
+from jaxtyping import Array, Float, Real
+
+Scalar: TypeAlias = Float[Array, ""] | float
+Column: TypeAlias = Real[Array, " rows"]
+Weights: TypeAlias = Real[Array, " rows"] | None
+
+_SHIFT = 8
+_STIRLING = (1 / 12, -1 / 360, 1 / 1260, -1 / 1680, 1 / 1188, -691 / 360360)
+_HALF_STEP = (-1 / 8, 1 / 192, -1 / 640, 17 / 14336, -31 / 18432, 691 / 180224)
+
+
+def as_floats(x: Real[Array, "..."]) -> Float[Array, "..."]:
+    """Whole numbers in the default precision, and floats in their own."""
+    return jnp.asarray(x).astype(jnp.result_type(jnp.asarray(x), float))
+
+
+def frequencies(x: Real[Array, "rows ..."], weights: Weights) -> Float[Array, " rows"]:
+    """How many times each row counts: once, unless weights are given."""
+    return jnp.ones(len(x), as_floats(x).dtype) if weights is None else jnp.asarray(weights)
+
+
+def ratio(top: Scalar, bottom: Scalar) -> Array:
+    """A quotient that is 0, with a finite gradient, where there is nothing to divide by."""
+    return jnp.where(bottom > 0, top / jnp.where(bottom > 0, bottom, 1), 0)
+
+
+def log_rising(base: Scalar, steps: Scalar) -> Array:
+    """Ln Γ(base + steps) − ln Γ(base).
+
+    The difference of two `gammaln` calls loses the digits of a large base. Here the large parts of Stirling's
+    series cancel on paper, after a shift by Γ(z + 1) = z Γ(z) that makes the series exact to rounding.
+    """
+    low, high = base + _SHIFT, base + steps + _SHIFT
+    series = (low - 0.5) * jnp.log1p(steps / low) + steps * (jnp.log(high) - 1) + (_tail(high) - _tail(low))
+    nothing = base + steps == 0
+    shifts = [(base + nothing) / (base + steps + nothing), *((base + i) / (base + steps + i) for i in range(1, _SHIFT))]
+    # In two halves, since the whole product would underflow in float32.
+    return series + jnp.log(math.prod(shifts[:3])) + jnp.log(math.prod(shifts[3:]))
+
+
+def gamma_half_step(base: Scalar) -> Array:
+    """Γ(base + ½) / Γ(base), by the same method, without a logarithm."""
+    pairs = ((base + i) * (base + i + 1) / ((base + i + 0.5) * (base + i + 1.5)) for i in range(0, _SHIFT, 2))
+    return math.prod(pairs) * jnp.sqrt(base + _SHIFT) * jnp.exp(_tail(base + _SHIFT, _HALF_STEP))
+
+
+def _tail(z: Scalar, coefficients: tuple[float, ...] = _STIRLING) -> Array:
+    """A series in the odd powers of 1 / z."""
+    inverse, total = 1 / z, jnp.zeros((), jnp.result_type(z, float))
+    for coefficient in reversed(coefficients):
+        total = total * inverse**2 + coefficient
+    return inverse * total
