@@ -3,6 +3,10 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from bayesnb import release_1
+
+release_1.register()
+
 # Exports load on first use, so that `bayesnb --help` doesn't wait for JAX and scikit-learn.
 _EXPORTS = {
     "errors": (
@@ -25,6 +29,7 @@ _EXPORTS = {
     "estimators.loading": ("load",),
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
+_MODULES = ("conjugate", "plots")
 __all__ = sorted(_HOMES)
 
 if TYPE_CHECKING:
@@ -44,8 +49,8 @@ if TYPE_CHECKING:
 def __getattr__(name: str) -> Any:
     if name == "__version__":
         return import_module("importlib.metadata").version(__name__)
-    if name == "plots":
-        return import_module(f"{__name__}.plots")
+    if name in _MODULES:
+        return import_module(f"{__name__}.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     globals()[name] = getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
@@ -53,4 +58,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "plots"]
+    return [*__all__, *_MODULES]

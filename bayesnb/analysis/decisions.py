@@ -13,6 +13,7 @@ from bayesnb.data.schema import Encoded
 from bayesnb.data.table import as_pandas, computed
 from bayesnb.errors import InvalidTypeError, InvalidValueError, show, show_all
 from bayesnb.posterior.draws import Sampler
+from bayesnb.shapes import Classes
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +51,7 @@ class Decision:
         DataFrame
         """
         action, risk, certainty = computed(self.action, self.risk, self.certainty)
-        risks = {f"risk_{name}": own for name, own in zip(self.actions, risk.T, strict=True)}
+        risks = {f"risk_{name}": column for name, column in zip(self.actions, risk.T, strict=True)}
         return pd.DataFrame({"action": action, **({} if certainty is None else {"certainty": certainty}), **risks})
 
 
@@ -65,7 +66,7 @@ class Stakes(NamedTuple):
         return np.einsum("rac,rc->ra", self.loss, proba)
 
 
-def read_stakes(loss: Any, classes: tuple[Any, ...], rows: int, actions: Any = None) -> Stakes:
+def read_stakes(loss: Any, classes: Classes, rows: int, actions: Any = None) -> Stakes:
     """Check a loss against the classes and the rows. None is the 0-1 loss."""
     if isinstance(loss, Mapping):
         loss = pd.DataFrame({action: pd.Series(costs) for action, costs in loss.items()}).T
@@ -99,7 +100,7 @@ def read_stakes(loss: Any, classes: tuple[Any, ...], rows: int, actions: Any = N
     return Stakes(labelled, np.broadcast_to(table, (rows, *shape)))
 
 
-def _in_class_order(loss: pd.DataFrame, classes: tuple[Any, ...]) -> pd.DataFrame:
+def _in_class_order(loss: pd.DataFrame, classes: Classes) -> pd.DataFrame:
     for spell in (lambda label: label, str):
         positions = {spell(label): position for position, label in enumerate(loss.columns)}
         if len(positions) == loss.shape[1] and set(positions) == set(map(spell, classes)):

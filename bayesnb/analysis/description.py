@@ -6,7 +6,7 @@ import numpy as np
 
 from bayesnb.data.features import Feature
 from bayesnb.errors import show, show_all
-from bayesnb.families.base import Family
+from bayesnb.families.fitted import Fitted
 from bayesnb.posterior.class_prior import COLUMN, ClassPrior
 from bayesnb.posterior.model import Posterior
 
@@ -19,7 +19,9 @@ def as_text(name: str, posterior: Posterior) -> str:
     lines = [_headline(name, posterior)]
     for column, family, priors in _lines(posterior):
         lines += [f"  {column}: {family}".rstrip(": "), *(f"      {prior}" for prior in priors)]
-    return "\n".join("".join(own if own.isprintable() else repr(own)[1:-1] for own in line) for line in lines)
+    return "\n".join(
+        "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in line) for line in lines
+    )
 
 
 def as_html(name: str, posterior: Posterior) -> str:
@@ -37,28 +39,27 @@ def as_html(name: str, posterior: Posterior) -> str:
 
 
 def _headline(name: str, posterior: Posterior) -> str:
-    tally = posterior.tally
+    statistics = posterior.statistics
     facts = [
-        f"{tally.class_counts.sum():,.10g} rows",
+        f"{statistics.class_counts.sum():,.10g} rows",
         "plug-in estimates" if posterior.plugin else "posterior predictive",
     ]
-    if len(tally.structure.views) > 1:
-        views = len(tally.structure.views)
-        facts.append(
-            f"the average of {views} super-parent models" if tally.structure.averaged else f"{views} weighted views"
-        )
+    if (members := len(statistics.structure.members)) > 1:
+        facts.append(f"the average of {members} super-parent models")
+    if (views := len(statistics.structure.views)) > 1:
+        facts.append(f"{views} weighted views")
     return f"{name}: {', '.join(facts)}"
 
 
 def _lines(posterior: Posterior) -> list[Line]:
-    counts = zip(posterior.classes[:12], posterior.tally.class_counts, strict=False)
+    counts = zip(posterior.classes[:12], posterior.statistics.class_counts, strict=False)
     classes = ", ".join(f"{label} ({count:,.10g})" for label, count in counts) + ", ..." * (len(posterior.classes) > 12)
     lines: list[Line] = [(COLUMN, f"classes {classes}", [_class_prior(posterior.class_prior)])]
     features = [feature for feature in posterior.schema.features if not feature.variant]
-    factors: dict[str, list[tuple[Family, int]]] = {feature.name: [] for feature in features[:_MOST_COLUMNS]}
-    for family in posterior.families.values():
-        for factor, feature in enumerate(family.block.features):
-            factors.get(feature.name, []).append((family, factor))
+    factors: dict[str, list[tuple[Fitted, int]]] = {feature.name: [] for feature in features[:_MOST_COLUMNS]}
+    for fitted in posterior.blocks.values():
+        for factor, feature in enumerate(fitted.block.features):
+            factors.get(feature.name, []).append((fitted, factor))
     lines += [_line(posterior, feature, factors[feature.name]) for feature in features[:_MOST_COLUMNS]]
     if len(features) > _MOST_COLUMNS:
         lines.append((f"... and {len(features) - _MOST_COLUMNS:,} more columns", "", []))
@@ -71,14 +72,18 @@ def _class_prior(prior: ClassPrior) -> str:
     def listed(values: np.ndarray | None) -> str:
         return show_all(float(f"{value:.4g}") for value in np.asarray(values))
 
-    if prior.alpha is None:
+    if prior.concentration is None:
         return f"fixed at {listed(prior.given)}"
     if not prior.learned:
-        return f"Prevalence({listed(prior.given)}), worth {prior.alpha.sum():.4g} rows"
-    return f"Dirichlet(λ={prior.alpha[0]:.4g})" if len(set(prior.alpha)) == 1 else f"Dirichlet({listed(prior.alpha)})"
+        return f"Prevalence({listed(prior.given)}), worth {prior.concentration.sum():.4g} rows"
+    return (
+        f"Dirichlet(λ={prior.concentration[0]:.4g})"
+        if len(set(prior.concentration)) == 1
+        else f"Dirichlet({listed(prior.concentration)})"
+    )
 
 
-def _line(posterior: Posterior, feature: Feature, factors: list[tuple[Family, int]]) -> Line:
+def _line(posterior: Posterior, feature: Feature, factors: list[tuple[Fitted, int]]) -> Line:
     if not factors:
         return (
             feature.name,
@@ -88,9 +93,9 @@ def _line(posterior: Posterior, feature: Feature, factors: list[tuple[Family, in
     first = factors[0][0].single(factors[0][1])
     if not first.live.any():
         return feature.name, f"{_family(feature)}, constant, so ignored", []
-    averaged = posterior.tally.structure.averaged
-    notes = [_use(family, factor, averaged) for family, factor in (factors[:1] if averaged else factors)]
-    priors = first.describe()
+    averaged = bool(posterior.statistics.structure.members)
+    notes = [_use(posterior, fitted, factor) for fitted, factor in (factors[:1] if averaged else factors)]
+    priors = first.family.describe(first)
     by_class = [f"{label}: {prior}" for label, prior in zip(posterior.classes[:_MOST_CLASSES], priors, strict=False)]
     shown = priors[:1] if len(set(priors)) == 1 else by_class + ["..."] * (len(priors) > _MOST_CLASSES)
     return feature.name, "; ".join([_family(feature), *filter(None, notes)]), shown
@@ -103,9 +108,9 @@ def _family(feature: Feature) -> str:
     return f"{name} over {show_all(feature.levels, 6)}" if feature.levels else name
 
 
-def _use(family: Family, factor: int, averaged: bool) -> str:
+def _use(posterior: Posterior, fitted: Fitted, factor: int) -> str:
     """How one factor differs from plain naive Bayes."""
-    block = family.block
-    parent, weight = block.parents[factor], block.weights[factor]
+    block, averaged = fitted.block, posterior.statistics.structure.members
+    parent, weight = block.parents[factor], posterior.weights[block.key][factor]
     given = "" if parent is None or averaged else f"given {show(parent.name)}"
     return ", ".join(filter(None, [block.features[factor].variant, given, f"weight {weight:.2f}" * bool(weight != 1)]))

@@ -9,6 +9,7 @@ from scipy import special
 from bayesnb import limits
 from bayesnb.data.features import Feature
 from bayesnb.data.schema import Encoded, Schema
+from bayesnb.families.base import weighted
 from bayesnb.families.vector import VectorFamily
 from bayesnb.posterior.class_prior import COLUMN
 from bayesnb.posterior.model import Posterior
@@ -25,19 +26,23 @@ def explain(posterior: Posterior, encoded: Encoded) -> pd.DataFrame:
     features = [feature for feature in schema.features if not feature.variant]
     totals = {feature.name: np.zeros((rows, classes)) for feature in features}
     words: dict[str, np.ndarray] = {}
-    shares = _member_shares(posterior, encoded)
-    for member, share in zip(posterior.members, shares, strict=True):
-        for family in map(posterior.families.__getitem__, member):
-            block, cells = family.block, family.block.cells(encoded)
-            if isinstance(family, VectorFamily):
+    likelihood, mixture = posterior.likelihood, posterior.likelihood.mixture
+    shares = mixture.shares(encoded, posterior.plugin) if mixture else np.empty(0)
+    for product, share in [(likelihood, 1.0), *zip(mixture.members if mixture else (), shares, strict=True)]:
+        for fitted, weights in product.parts:
+            block, cells = fitted.block, fitted.block.cells(encoded)
+            if isinstance(fitted.family, VectorFamily):
                 # Every view of a text stores the same words, so their entries line up.
-                name, (entries, rest) = block.features[0].name, family.word_terms(cells, posterior.plugin)
-                words[name] = words.get(name, 0) + _weighted(block.weights * share[cells.rows], entries)
-                terms = rest[:, None]
+                name, (entries, rest) = (
+                    block.features[0].name,
+                    fitted.family.word_terms(fitted, cells, posterior.plugin),
+                )
+                words[name] = words.get(name, 0) + weighted(weights, entries)
+                terms = rest.T[..., None]
             else:
-                terms = family.score(cells, None, posterior.plugin)
+                terms = fitted.family.terms(fitted, cells, posterior.plugin)
             for factor, feature in enumerate(block.features):
-                totals[feature.name] += _weighted(block.weights[factor] * share, terms[:, factor])
+                totals[feature.name] += weighted(weights[factor] * share, terms[..., factor].T)
 
     every_row = np.arange(rows)
     parts: list[Part] = [(every_row, COLUMN, COLUMN, np.tile(posterior.class_prior.log_probability, (rows, 1)))]
@@ -47,21 +52,9 @@ def explain(posterior: Posterior, encoded: Encoded) -> pd.DataFrame:
             labels = np.array(feature.levels, dtype=object)[vectors.matrix.indices]
             parts.append((vectors.rows, feature.name, labels, words[feature.name]))
         parts.append((every_row, feature.name, _cell_words(schema, feature, encoded), totals[feature.name]))
-    if posterior.tally.structure.averaged:
+    if mixture:
         parts.append((every_row, AVERAGING, AVERAGING, special.entr(shares).sum(axis=0) - np.log(len(shares))))
     return _frame(parts, list(posterior.classes))
-
-
-def _member_shares(posterior: Posterior, encoded: Encoded) -> np.ndarray:
-    """Each member's share of each joint, of shape (members, rows, classes)."""
-    if len(posterior.members) == 1:
-        return np.ones((1, encoded.rows, len(posterior.classes)))
-    joints = np.array(list(posterior.member_joints(encoded, plugin=posterior.plugin)))
-    return special.softmax(np.where(np.isinf(joints).all(axis=0), 0, joints), axis=0)
-
-
-def _weighted(weights: np.ndarray, terms: np.ndarray) -> np.ndarray:
-    return weights * np.where(weights > 0, terms, 0)
 
 
 def _cell_words(schema: Schema, feature: Feature, encoded: Encoded) -> np.ndarray | str:

@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 
 from bayesnb.data.labels import class_array
-from bayesnb.families.base import Family, Marginal
+from bayesnb.families.base import Marginal
 from bayesnb.families.block import Block
+from bayesnb.families.fitted import Fitted
 from bayesnb.posterior.class_prior import COLUMN
 from bayesnb.posterior.model import Posterior
 
@@ -16,7 +17,7 @@ def summary(posterior: Posterior, prob: float) -> pd.DataFrame:
     numbers = _numbers(posterior.class_prior.marginal(), prob, slice(None))
     frames = [pd.DataFrame({"column": COLUMN, "parameter": "prevalence", "label": labels, "level": None, **numbers})]
     order = {feature.name: place for place, feature in enumerate(posterior.schema.features) if not feature.variant}
-    blocks = [frame for family in posterior.generative for frame in _frames(family, labels, prob) if len(frame)]
+    blocks = [frame for fitted in posterior.generative.blocks for frame in _frames(fitted, labels, prob) if len(frame)]
     if blocks:
         frames.append(pd.concat(blocks).sort_values("column", key=lambda names: names.map(order), kind="stable"))
     table = pd.concat(frames, ignore_index=True)
@@ -25,18 +26,20 @@ def summary(posterior: Posterior, prob: float) -> pd.DataFrame:
 
 def _numbers(marginal: Marginal, prob: float, cells: slice | np.ndarray) -> dict[str, np.ndarray]:
     tables = (marginal.mean, marginal.sd, marginal.quantile((1 - prob) / 2), marginal.quantile((1 + prob) / 2))
-    return {name: table[:, cells].ravel() for name, table in zip(("mean", "sd", "lower", "upper"), tables, strict=True)}
+    return {
+        name: table[..., cells].ravel() for name, table in zip(("mean", "sd", "lower", "upper"), tables, strict=True)
+    }
 
 
-def _frames(family: Family, labels: np.ndarray, prob: float) -> list[pd.DataFrame]:
-    cells = family.live & family.block.modelled
-    column, level, given = (np.tile(names[cells], len(labels)) for names in cell_names(family.block))
+def _frames(fitted: Fitted, labels: np.ndarray, prob: float) -> list[pd.DataFrame]:
+    cells = fitted.live & fitted.block.modelled
+    column, level, given = (np.tile(names[cells], len(labels)) for names in cell_names(fitted.block))
     return [
         pd.DataFrame(
             {"column": column, "parameter": parameter, "label": labels.repeat(cells.sum())}
             | {"level": pd.Series(level, dtype=object), **_numbers(marginal, prob, cells), "given": given}
         )
-        for parameter, marginal in family.marginals(family.posterior).items()
+        for parameter, marginal in fitted.marginals.items()
     ]
 
 
@@ -46,7 +49,7 @@ def cell_names(block: Block) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     for factor, (feature, parent) in enumerate(zip(block.features, block.parents, strict=True)):
         column, level, given = names[:, block.layout.span(factor)]
         column[:] = feature.name
-        level[:] = (feature.levels or (None,)) * block.layout.slots[factor]
+        level[:] = (feature.levels or (None,)) * block.layout.strata[factor]
         if parent is not None:
-            given[feature.width :] = np.repeat([f"{parent.name} = {own}" for own in parent.levels], feature.width)
+            given[feature.width :] = np.repeat([f"{parent.name} = {value}" for value in parent.levels], feature.width)
     return names[0], names[1], names[2]

@@ -74,7 +74,7 @@ class Presences(Feature):
     @property
     def family(self) -> str:
         """The Bernoulli family that never visits an absent cell."""
-        return "presence"
+        return "bernoulli"
 
     def encode(self, table: Table, unseen: Unseen) -> Vectors:
         """1 above the threshold."""
@@ -111,7 +111,7 @@ class Words(Growing):
     @property
     def family(self) -> str:
         """The family of the declared event."""
-        return "presence" if self.column.event == "bernoulli" else "multinomial"
+        return "bernoulli" if self.column.event == "bernoulli" else "multinomial"
 
     @property
     def learns_settings(self) -> bool:

@@ -1,1 +1,1 @@
-"""The only place that knows jit, float64, padding and chunks. NumPy goes in, and NumPy comes out."""
+"""Running the formulas on whole tables: jit, float64, padding, chunks and tuned kernels. NumPy goes in and out."""

@@ -1,38 +1,98 @@
 """Running pure JAX functions in float64, on a few fixed shapes, since each new shape compiles again."""
 
 import inspect
+import math
 from collections.abc import Callable
-from functools import cache
-from typing import Any
+from contextlib import AbstractContextManager
+from functools import cache, partial
+from typing import Any, TypeVar
 
 import jax
 import numpy as np
 
-from bayesnb.threads import for_slices
+from bayesnb.threads import for_slices, slices
 
-ROW_SIZES = (1, 256, 4096)
-BATCH_SIZES = (256, 4096)  # For learning, where a stream of many sizes should compile only twice.
-MANY_ROWS = 4096  # Past this, a kernel that is slower to compile but faster to run pays.
-_CELL_SIZES = (1024, 65536)
+Tree = TypeVar("Tree")  # Arrays, or NamedTuples of them.
+Result = TypeVar("Result")
+
+SHORT = 2**16  # Up to this many numbers, compiling a kernel for a table's own shape would take longer than the work.
 _CHUNK_NUMBERS = 2**20
+_SHORT_CHUNK = 1024
 
-# glibc returns freed memory to the system until it has seen a block this large freed. Before that, each chunk's
-# buffers are paged in afresh, which can take as long as the arithmetic. This block is never touched.
-np.empty(31 * 2**20, dtype=np.uint8)
+
+def jax_settings() -> AbstractContextManager[object]:
+    """What the kernels run under. It is local to a thread and a block, so users' own JAX code never sees it."""
+    return jax.enable_x64(True)
 
 
 @cache
-def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Compile a pure function. Its keyword-only arguments are static."""
+def _compiled(function: Callable[..., Result]) -> Callable[..., Result]:
     parameters = inspect.signature(function).parameters.values()
-    compiled = jax.jit(function, static_argnames=[item.name for item in parameters if item.kind is item.KEYWORD_ONLY])
+    return jax.jit(function, static_argnames=[item.name for item in parameters if item.kind is item.KEYWORD_ONLY])
 
-    def run(*arguments: Any, **static: Any) -> Any:
-        # The setting is local to this thread and this block, so users' own JAX code never sees it.
-        with jax.enable_x64(True):
-            return jax.tree.map(np.asarray, compiled(*arguments, **static))
 
-    return run
+def run(function: Callable[..., Any], /, *arguments: object, **static: object) -> Any:
+    """Call a pure function compiled, and return its arrays as NumPy's. Its keyword-only arguments are static."""
+    with jax_settings():
+        return jax.tree.map(np.asarray, _compiled(function)(*arguments, **static))
+
+
+def elementwise(function: Callable[..., Any], /, *arguments: object, by_class: bool = False, **static: object) -> Any:
+    """Apply a pure elementwise function to trees of arrays that broadcast. Whatever their shape, it compiles once.
+
+    With `by_class`, the function may also reduce the first axis, which holds the classes and is padded with zeros.
+    """
+    leaves, tree = jax.tree.flatten(arguments)
+    shape = np.broadcast(*leaves).shape
+    classes, count = shape[:by_class], math.prod(shape[by_class:])
+    room = tuple(max(4, 1 << (size - 1).bit_length()) for size in classes)
+    size = max(1, (_SHORT_CHUNK if count * math.prod(room) <= 2 * SHORT else SHORT) // math.prod(room))
+    flat = [
+        (leaf if np.shape(leaf) == shape else np.broadcast_to(leaf, shape)).reshape(*classes, count)
+        for leaf in map(np.asarray, leaves)
+    ]
+    results: list[np.ndarray] = []
+    for chunk in slices(count, size):
+        buffers, filled = np.zeros((len(flat), *room, size)), (*map(slice, classes), slice(chunk.stop - chunk.start))
+        for buffer, leaf in zip(buffers, flat, strict=True):
+            buffer[filled] = leaf[..., chunk]
+        with jax_settings():
+            parts, result_tree = jax.tree.flatten(_compiled(function)(*jax.tree.unflatten(tree, buffers), **static))
+        results = results or [np.empty((*classes, count), part.dtype) for part in parts]
+        for result, part in zip(results, parts, strict=True):
+            result[..., chunk] = np.asarray(part)[filled[-part.ndim :]]
+    return jax.tree.unflatten(result_tree, [result.reshape(shape) for result in results])
+
+
+def map_rows(
+    function: Callable[..., Any], shared: tuple[object, ...], rows: object, width: int, **static: object
+) -> Any:
+    """`function(*shared, chunk)` on padded chunks of `rows`, a tree of arrays in which a row costs `width` numbers."""
+    count = len(jax.tree.leaves(rows)[0])
+    size, shared = chunk_size(count, width), on_device(shared)
+
+    def of_chunk(chunk: slice) -> Any:
+        return run(function, *shared, jax.tree.map(lambda leaf: padded(leaf[chunk], size), rows), **static)
+
+    first = of_chunk(slice(0, size))
+    results = jax.tree.map(lambda part: np.empty((count, *part.shape[1:]), part.dtype), first)
+
+    def fill(chunk: slice) -> None:
+        store = partial(_store, chunk)
+        jax.tree.map(store, results, of_chunk(chunk) if chunk.start else first)
+
+    for_slices(fill, count, size)
+    return results
+
+
+def _store(chunk: slice, whole: np.ndarray, part: np.ndarray) -> None:
+    whole[chunk] = part[: chunk.stop - chunk.start]
+
+
+def on_device(arrays: Tree) -> Tree:
+    """Arrays that kernels can read without copying them each time."""
+    with jax_settings():
+        return jax.device_put(arrays)
 
 
 def padded(array: np.ndarray, size: int, axis: int = 0) -> np.ndarray:
@@ -54,65 +114,7 @@ def roomy(size: int, least: int) -> int:
     return room
 
 
-def class_room(classes: int) -> int:
-    """The length that the class axis of statistics is padded to."""
-    return max(4, 1 << (classes - 1).bit_length())
-
-
-def place(tables: Any, *, cells_first: bool = False) -> Any:
-    """Tables of shape (classes, cells), padded and kept on the device for many calls."""
-    tables = jax.tree.map(lambda table: padded(table, roomy(table.shape[1], 256), axis=1), tables)
-    return on_device(jax.tree.map(np.transpose, tables) if cells_first else tables)
-
-
-def on_device(arrays: Any) -> Any:
-    """Arrays that kernels can read without copying them each time."""
-    with jax.enable_x64(True):
-        return jax.device_put(arrays)
-
-
-def chunk_size(rows: int, width: int, sizes: tuple[int, ...] = ROW_SIZES) -> int:
+def chunk_size(rows: int, width: int, sizes: tuple[int, ...] = (256, 4096)) -> int:
     """The smallest of `sizes` that holds all the rows, or else the largest; cut down until a chunk stays in cache."""
     most = 1 << max(0, (_CHUNK_NUMBERS // width).bit_length() - 1)
     return min(most, next((size for size in sizes if size >= rows), sizes[-1]))
-
-
-def map_rows(run: Callable[[Any], Any], rows: Any, width: int, sizes: tuple[int, ...] = ROW_SIZES) -> Any:
-    """Apply a kernel to padded chunks of `rows`, a tree of arrays, where a row costs about `width` numbers."""
-    leaves, tree = jax.tree.flatten(rows)
-    count = len(leaves[0])
-    size = chunk_size(count, width, sizes)
-
-    def run_chunk(chunk: slice) -> Any:
-        return run(jax.tree.unflatten(tree, [padded(leaf[chunk], size) for leaf in leaves]))
-
-    first, result = jax.tree.flatten(run_chunk(slice(0, size)))
-    outputs = [np.empty((count, *part.shape[1:]), dtype=part.dtype) for part in first]
-
-    def fill(chunk: slice) -> None:
-        for output, part in zip(outputs, jax.tree.leaves(run_chunk(chunk)) if chunk.start else first, strict=True):
-            output[chunk] = part[: chunk.stop - chunk.start]
-
-    for_slices(fill, count, size)
-    return jax.tree.unflatten(result, outputs)
-
-
-def elementwise(function: Callable[..., Any], *arguments: Any, **static: Any) -> Any:
-    """Apply a pure elementwise function to trees of arrays that broadcast, whatever their shape."""
-    shape = np.broadcast_shapes(*map(np.shape, jax.tree.leaves(arguments)))
-    flat = jax.tree.map(lambda leaf: np.broadcast_to(np.asarray(leaf, dtype=np.float64), shape).ravel(), arguments)
-    result = map_rows(lambda chunk: kernel(function)(*chunk, **static), flat, 1, _CELL_SIZES)
-    return jax.tree.map(lambda array: array.reshape(shape), result)
-
-
-def across_classes(function: Callable[..., Any], *arguments: Any) -> Any:
-    """Apply a pure function of arrays (classes, cells) that may sum over the classes. Padded classes hold zeros."""
-    classes = len(jax.tree.leaves(arguments)[0])
-    room = class_room(classes)
-    by_cell = jax.tree.map(lambda leaf: padded(leaf, room).T, arguments)
-    result = map_rows(lambda chunk: kernel(_transposed)(chunk, function=function), by_cell, room, BATCH_SIZES)
-    return jax.tree.map(lambda array: array.T[:classes], result)
-
-
-def _transposed(arguments: Any, *, function: Callable[..., Any]) -> Any:
-    return jax.tree.map(lambda array: array.T, function(*jax.tree.map(lambda array: array.T, arguments)))

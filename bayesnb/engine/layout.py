@@ -5,22 +5,24 @@ from functools import cached_property
 
 import numpy as np
 
+from bayesnb.shapes import Floats, Places
+
 
 @dataclass(frozen=True, eq=False)
 class Layout:
-    """Factor after factor, each as (slot, level).
+    """Factor after factor, each as (stratum, level). A measurement has one level.
 
-    Slot 0 counts every row, and serves where there is no parent or its cell is missing. Slot p + 1 counts the rows
-    whose parent has level p. A measurement has one level. One slot of one factor is a unit.
+    Stratum 0 counts every row, and serves where there is no parent or its cell is missing. Stratum p + 1 counts the
+    rows whose parent has level p.
     """
 
-    slots: np.ndarray
-    widths: np.ndarray
+    strata: Places
+    widths: Places
 
     @cached_property
-    def starts(self) -> np.ndarray:
+    def starts(self) -> Places:
         """The first cell of each factor, and then the end."""
-        return np.concatenate([[0], np.cumsum(self.slots * self.widths)])
+        return np.concatenate([[0], np.cumsum(self.strata * self.widths)])
 
     @property
     def size(self) -> int:
@@ -28,35 +30,34 @@ class Layout:
         return int(self.starts[-1])
 
     @cached_property
-    def address(self) -> tuple[np.ndarray, np.ndarray]:
-        """What a kernel needs to find a cell."""
-        return self.starts[:-1].astype(np.int32), self.widths.astype(np.int32)
-
-    @cached_property
-    def factor(self) -> np.ndarray:
+    def factor(self) -> Places:
         """The factor of each cell."""
-        return np.repeat(np.arange(len(self.slots)), self.slots * self.widths)
+        return np.repeat(np.arange(len(self.strata)), self.strata * self.widths)
 
     @cached_property
-    def slot(self) -> np.ndarray:
-        """The slot of each cell."""
+    def stratum(self) -> Places:
+        """The stratum of each cell."""
         return (np.arange(self.size) - self.starts[self.factor]) // self.widths[self.factor]
 
     @cached_property
-    def level(self) -> np.ndarray:
+    def level(self) -> Places:
         """The level of each cell."""
         return (np.arange(self.size) - self.starts[self.factor]) % self.widths[self.factor]
 
     @cached_property
-    def root(self) -> np.ndarray:
-        """For each cell, the same level's cell in slot 0."""
+    def root(self) -> Places:
+        """For each cell, the same level's cell in stratum 0."""
         return self.starts[self.factor] + self.level
+
+    @cached_property
+    def firsts(self) -> Places:
+        """The first cell of each stratum."""
+        return np.flatnonzero(self.level == 0)
 
     def span(self, factor: int) -> slice:
         """The cells of one factor."""
         return slice(self.starts[factor], self.starts[factor + 1])
 
-    def unit_totals(self, table: np.ndarray, add: np.ufunc = np.add) -> np.ndarray:
-        """For each cell along the last axis, the total of its unit."""
-        firsts = np.flatnonzero(self.level == 0)
-        return np.repeat(add.reduceat(table, firsts, axis=-1), self.widths[self.factor[firsts]], axis=-1)
+    def stratum_totals(self, table: Floats, add: np.ufunc = np.add) -> Floats:
+        """For each cell along the last axis, the total over the levels of its stratum."""
+        return np.repeat(add.reduceat(table, self.firsts, axis=-1), self.widths[self.factor[self.firsts]], axis=-1)

@@ -7,12 +7,13 @@ from scipy import sparse
 
 from bayesnb import threads
 from bayesnb.data.vectors import Vectors
+from bayesnb.shapes import CellTable, Frequencies, Labels
 
 _CHUNK_NUMBERS = 2**23
 
 
-def class_totals(vectors: Vectors, labels: np.ndarray, weights: np.ndarray, classes: int) -> np.ndarray:
-    """Weighted column totals of shape (classes, columns), or (copies, classes, columns) for weights (rows, copies)."""
+def class_totals(vectors: Vectors, labels: Labels, weights: Frequencies, classes: int) -> CellTable:
+    """`multinomial.summarise` for every class: the weighted total of each column."""
     columns = vectors.matrix.shape[1]
 
     def add_up(rows: slice) -> np.ndarray:

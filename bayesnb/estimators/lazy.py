@@ -59,5 +59,6 @@ def _by_partition(call: Callable[[Any], Any], X: Any, fields: tuple[str, ...], a
         return joined(answers, example)
     present = [name for name in fields if getattr(example, name) is not None]
     return replace(
-        example, **{name: joined([getattr(own, name) for own in answers], getattr(example, name)) for name in present}
+        example,
+        **{name: joined([getattr(answer, name) for answer in answers], getattr(example, name)) for name in present},
     )

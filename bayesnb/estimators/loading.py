@@ -8,7 +8,7 @@ from bayesnb.estimators import presets
 from bayesnb.estimators.auto import AutoNaiveBayes
 from bayesnb.estimators.base import Classifier
 from bayesnb.estimators.naive_bayes import NaiveBayes
-from bayesnb.storage import read, reading
+from bayesnb.storage.archive import read, reading
 
 Tokenizer = Callable[[str], Iterable[str]]
 

@@ -1,7 +1,7 @@
 """scikit-learn's naive Bayes classifiers, as thin presets over the same core."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -12,7 +12,9 @@ from bayesnb.data.schema import Schema
 from bayesnb.data.table import Table, is_lazy
 from bayesnb.errors import InvalidValueError, warn
 from bayesnb.estimators.base import Classifier
-from bayesnb.families.moments import widest_variance
+from bayesnb.families.dirichlet import DirichletFamily
+from bayesnb.families.fitted import Fitted
+from bayesnb.families.moments import of_columns, widest_variance
 from bayesnb.learning.recipe import Recipe
 from bayesnb.posterior.model import Posterior
 from bayesnb.priors import Priors, VarianceFloor, concentration
@@ -61,7 +63,7 @@ class GaussianNB(Classifier):
             sample_weight is None
             or is_lazy(X)
             or not posterior.plugin
-            or not (weighted := widest_variance(_moments(posterior)))
+            or not (weighted := widest_variance(of_columns(_moments(posterior))))
         ):
             return posterior
         # scikit-learn measures the widest variance without the weights.
@@ -88,13 +90,13 @@ class GaussianNB(Classifier):
     @property
     def epsilon_(self) -> float:
         """What `var_smoothing` adds to each variance."""
-        return getattr(self._posterior.priors.gaussian, "share", self.var_smoothing) * widest_variance(
-            _moments(self._posterior)
+        return getattr(self._posterior.priors.gaussian, "share", self.var_smoothing) * float(
+            widest_variance(of_columns(_moments(self._posterior)))
         )
 
 
 def _moments(posterior: Posterior) -> Any:
-    return next(iter(posterior.tally.statistics.values()))
+    return next(iter(posterior.statistics.tables.values()))
 
 
 class _Discrete(Classifier):
@@ -132,8 +134,16 @@ class _Discrete(Classifier):
         return Recipe(priors, self._columns(shape, alphas))
 
     @property
-    def _family(self) -> Any:
-        return self._posterior.generative[0]
+    def _block(self) -> Fitted:
+        return next(self._posterior.generative.blocks)
+
+    @property
+    def _counts(self) -> np.ndarray:
+        return cast(DirichletFamily, self._block.family).by_level(self._block)[1].copy()
+
+    @property
+    def _log_probability(self) -> np.ndarray:
+        return cast(DirichletFamily, self._block.family).log_probability(self._block).copy()
 
 
 class MultinomialNB(_Discrete):
@@ -179,12 +189,12 @@ class MultinomialNB(_Discrete):
     @property
     def feature_count_(self) -> np.ndarray:
         """The total of each feature in each class."""
-        return self._family.statistics.count.copy()
+        return self._counts
 
     @property
     def feature_log_prob_(self) -> np.ndarray:
         """The log of each feature's posterior mean probability in each class."""
-        return self._family.log_probability.copy()
+        return self._log_probability
 
 
 class BernoulliNB(_Discrete):
@@ -223,12 +233,12 @@ class BernoulliNB(_Discrete):
     @property
     def feature_count_(self) -> np.ndarray:
         """How many rows of each class have each feature."""
-        return self._family.observed.hits[:, 1::2].copy()
+        return self._counts[:, 1::2]
 
     @property
     def feature_log_prob_(self) -> np.ndarray:
         """The log of each feature's posterior mean probability of being present in each class."""
-        return self._family.log_probability[:, 1::2].copy()
+        return self._log_probability[:, 1::2]
 
 
 class CategoricalNB(_Discrete):
@@ -268,7 +278,7 @@ class CategoricalNB(_Discrete):
     def _columns(self, shape: Table | Schema, alphas: tuple[float, ...] | None) -> Any:
         count, given = len(shape.names), self.min_categories
         listed = given if arguments.is_list(given) else [1 if given is None else given] * count
-        least = [arguments.whole("min_categories", own) for own in listed]
+        least = [arguments.whole("min_categories", entry) for entry in listed]
         if len(least) != count:
             raise InvalidValueError(
                 f"min_categories must be a number, or an array with one for each of the {count} features."
@@ -278,19 +288,19 @@ class CategoricalNB(_Discrete):
         return dict(zip(shape.names, map(Numbered, least, alphas or [None] * count), strict=True))
 
     def _by_feature(self, table: np.ndarray) -> list[np.ndarray]:
-        return np.split(table.copy(), self._family.block.layout.starts[1:-1], axis=1)
+        return np.split(table, self._block.layout.starts[1:-1], axis=1)
 
     @property
     def n_categories_(self) -> np.ndarray:
         """The number of categories of each feature."""
-        return self._family.block.layout.widths.copy()
+        return self._block.layout.widths.copy()
 
     @property
     def category_count_(self) -> list[np.ndarray]:
         """For each feature, how many rows of each class have each category."""
-        return self._by_feature(self._family.statistics.count)
+        return self._by_feature(self._counts)
 
     @property
     def feature_log_prob_(self) -> list[np.ndarray]:
         """For each feature, the log of each category's posterior mean probability in each class."""
-        return self._by_feature(self._family.log_probability)
+        return self._by_feature(self._log_probability)

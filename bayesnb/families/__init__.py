@@ -1,4 +1,4 @@
-"""One file a family: its statistics, its conjugate update, its predictive and its draws."""
+"""One file a family: what a model needs of it beyond the conjugate formulas."""
 
 from importlib import import_module
 
@@ -6,6 +6,6 @@ from bayesnb.families.base import Family
 from bayesnb.families.block import Block
 
 
-def family_of(block: Block) -> type[Family]:
+def family_of(block: Block) -> Family:
     """The family that a block's declarations name."""
     return import_module(f"{__name__}.{block.features[0].family}").FAMILY

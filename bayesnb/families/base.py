@@ -1,40 +1,65 @@
-"""What every family offers."""
+"""The family protocol: what the rest of the package may assume of a family, and nothing else."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jaxtyping import Array
 
 from bayesnb.data.features import Feature
+from bayesnb.data.schema import Encoded
+from bayesnb.data.vectors import Vectors
+from bayesnb.engine.cells import Cells
+from bayesnb.engine.kernels import chunk_size, elementwise
+from bayesnb.engine.variates import Variates
 from bayesnb.families.block import Block
-from bayesnb.families.noise import Noise
-from bayesnb.families.special import minus
 from bayesnb.priors import Priors
+from bayesnb.shapes import (
+    CellMask,
+    CellTable,
+    Classes,
+    DrawnWeights,
+    Draws,
+    Floats,
+    Frequencies,
+    Joint,
+    Labels,
+    Mask,
+    Places,
+    Terms,
+    Weights,
+)
+from bayesnb.threads import for_slices
+
+if TYPE_CHECKING:
+    from bayesnb.families.fitted import Fitted
+
+Read = TypeVar("Read", Cells, Vectors)
+Tables = Any  # A NamedTuple of `CellTable`s, of the family's own type: its statistics, or a prior or posterior.
 
 
 class Marginal(NamedTuple):
-    """One parameter's distribution in each cell of a table (classes, cells). A moment that doesn't exist is inf."""
+    """One parameter's distribution in each cell of a table. A moment that doesn't exist is inf."""
 
-    mean: np.ndarray
-    sd: np.ndarray
-    quantile: Callable[[float], np.ndarray]
+    mean: CellTable
+    sd: CellTable
+    quantile: Callable[[float], CellTable]
 
 
 class Drawn(NamedTuple):
-    """Log likelihoods of shape (classes, rows, draws), under parameters drawn from two posteriors."""
+    """Log likelihoods, under parameters drawn from the posterior and from the posterior with the row in it."""
 
-    as_it_is: Any
-    updated: Any  # With the row itself.
+    without_row: Draws
+    with_row: Draws
 
     @classmethod
-    def by_row(cls, sums: np.ndarray) -> "Drawn":
-        """From an array of shape (rows, 2, classes, draws)."""
-        return cls(*sums.transpose(1, 2, 0, 3))
+    def by_row(cls, sums: Floats) -> "Drawn":
+        """From an array of shape (rows, 2, *copies, classes, draws)."""
+        return cls(*np.moveaxis(sums, 0, -2))
 
     def plus(self, other: "Drawn") -> "Drawn":
         """The log likelihoods of both sets of factors together."""
@@ -42,142 +67,150 @@ class Drawn(NamedTuple):
 
 
 class LeftOut(NamedTuple):
-    """The training rows' classes and weights. Leaving a row out takes at most weight 1 of it."""
+    """All the training rows, and the positions of those that are each to be scored without itself."""
 
-    labels: np.ndarray
-    weights: np.ndarray
+    training: Encoded
+    all_labels: Labels
+    all_weights: Frequencies
+    rows: Places
 
     @property
-    def shares(self) -> np.ndarray:
-        """The weight that is taken out."""
-        return np.minimum(self.weights, 1)
+    def labels(self) -> Labels:
+        """The class of each scored row."""
+        return self.all_labels[self.rows]
+
+    @property
+    def shares(self) -> Frequencies:
+        """The weight that is taken out. A row of weight 3 is three rows, and only one is left out."""
+        return np.minimum(self.all_weights[self.rows], 1)
+
+    def take(self, rows: slice) -> "LeftOut":
+        """Fewer scored rows."""
+        return self._replace(rows=self.rows[rows])
 
 
-@dataclass(frozen=True, eq=False)
-class Family(ABC):
-    """The posterior of one block. Static methods are the pure JAX formulas; the others feed them NumPy arrays.
+def minus(whole: Array, part: Array) -> Array:
+    """A difference of sums that can't be negative, in which what is left by rounding alone counts as 0."""
+    return jnp.where(whole - part > 1e-11 * whole, whole - part, 0)
 
-    Tables have shape (classes, cells). For resampling, each class stands there `copies` times in a row.
+
+def weighted(weights: Floats, logs: Floats) -> Floats:
+    """Weights times log probabilities. What is impossible stays so, unless its weight of 0 makes it no evidence."""
+    impossible = np.isinf(logs)
+    if not impossible.any():
+        return weights * logs
+    return np.where(impossible & (weights != 0), -np.inf, weights * np.where(impossible, 0, logs))
+
+
+def weighted_sum(terms: Terms, weights: Weights) -> Joint:
+    """The sum over the factors."""
+    total = terms @ weights if weights.all() else terms[..., weights > 0] @ weights[weights > 0]
+    return total.transpose(-1, *range(total.ndim - 1))
+
+
+class Family(ABC, Generic[Read]):
+    """A likelihood with its conjugate prior, for a whole block of factors. It has no state: `Fitted` holds that.
+
+    The statistics are a NamedTuple of tables. Their first field is `count`, and zeros stand for no rows.
     """
 
-    block: Block
-    classes: tuple[Any, ...]
-    declared: Any  # The prior as the user gave it.
-    statistics: Any
-    original: "Family | None" = None  # The posterior that the copies were resampled from.
+    Statistics: ClassVar[Any]
+    Declared: ClassVar[Any]  # The prior as users give it, as a NamedTuple.
+    non_negative: ClassVar[tuple[str, ...]] = ("count",)  # The statistics that only grow with more rows.
 
-    Statistics: ClassVar[Any]  # A NamedTuple of tables, in which zeros mean no rows. Its first field is `count`.
-    Declared: ClassVar[Any]
-    by_class_fields: ClassVar[tuple[str, ...]] = ()  # Statistics with one number a class, whatever the cells.
+    # Statistics
 
-    @staticmethod
-    def merge(left: Any, right: Any) -> Any:
+    def fixed_widths(self, block: Block) -> dict[str, int]:
+        """The width of each statistic that doesn't have one entry for each cell of the block."""
+        return {}
+
+    @abstractmethod
+    def statistics(self, block: Block, cells: Read, labels: Labels, weights: Frequencies, classes: int) -> Tables:
+        """The statistics of some rows."""
+
+    def merged(self, left: Tables, right: Tables) -> Tables:
         """The statistics of both sets of rows together."""
-        return jax.tree.map(jnp.add, left, right)
+        return jax.tree.map(np.add, left, right)
 
-    @staticmethod
-    def remove(whole: Any, part: Any) -> Any:
+    def removed(self, whole: Tables, part: Tables) -> Tables:
         """The statistics of what is left when some rows are taken out."""
-        return jax.tree.map(minus, whole, part)
+        return jax.tree.map(lambda *pair: elementwise(minus, *pair), whole, part)
 
-    @classmethod
-    def overdrawn(cls, whole: Any, part: Any) -> np.ndarray:
+    def overdrawn(self, whole: Tables, part: Tables) -> Mask:
         """Where `part` holds what `whole` never did."""
-        return np.any([taken > held * (1 + 1e-7) for held, taken in zip(whole, part, strict=True)], axis=0)
+        return np.any([getattr(part, name) > getattr(whole, name) * (1 + 1e-7) for name in self.non_negative], axis=0)
 
-    @classmethod
-    def imprecise(cls, whole: Any, left: Any) -> np.ndarray:
+    def imprecise(self, whole: Tables, left: Tables) -> Mask:
         """Where rounding matters in what is `left` of `whole`."""
         return np.zeros(whole.count.shape, dtype=bool)
 
-    @classmethod
-    @abstractmethod
-    def tally(cls, block: Block, cells: Any, labels: np.ndarray, weights: np.ndarray, classes: int) -> Any:
-        """The statistics of some rows. Weights of shape (rows, copies) give tables (copies, classes, cells)."""
+    # Prior and posterior
 
-    @classmethod
     @abstractmethod
-    def declare(cls, feature: Feature, priors: Priors, classes: tuple[Any, ...]) -> np.ndarray:
+    def declare(self, feature: Feature, priors: Priors, classes: Classes) -> Floats:
         """The fields of one feature's `Declared`, as an array (fields, classes, levels)."""
 
-    @classmethod
-    def build(cls, block: Block, priors: Priors, classes: tuple[Any, ...], statistics: Any) -> Self:
-        """The posterior of a block. Its tables are computed when they are first needed."""
-        parts = [cls.declare(feature, priors, classes) for feature in block.features]
-        tiled = [
-            part if slots == 1 else np.tile(part, slots) for part, slots in zip(parts, block.layout.slots, strict=True)
-        ]
-        return cls(
-            block, classes, cls.Declared(*(np.concatenate(tiled, axis=-1) if tiled[1:] else tiled[0])), statistics
-        )
+    @abstractmethod
+    def prior(self, fitted: "Fitted") -> Tables:
+        """The prior, with what it takes from the statistics filled in."""
 
-    def resampled(self, statistics: Any) -> Self:
-        """The posteriors of statistics of shape (copies, classes, cells), as one."""
-        copies = len(statistics.count)
-        folded = jax.tree.map(lambda table: table.swapaxes(0, 1).reshape(-1, table.shape[-1]), statistics)
-        declared = jax.tree.map(lambda table: table.repeat(copies, axis=0), self.declared)
-        return replace(self, declared=declared, statistics=folded, original=self)
+    @abstractmethod
+    def posterior(self, fitted: "Fitted") -> Tables:
+        """The prior, updated with the statistics. It raises an error if they leave it undefined."""
 
-    def single(self, factor: int) -> Self:
-        """The posterior of one factor alone."""
-        if len(self.block.features) == 1:
-            return self
-        span = self.block.layout.span(factor)
-        declared, statistics = jax.tree.map(lambda table: table[:, span], (self.declared, self.statistics))
-        return replace(self, block=self.block.single(factor), declared=declared, statistics=statistics)
-
-    @cached_property
-    def live(self) -> np.ndarray:
+    def live(self, fitted: "Fitted") -> CellMask:
         """Which cells say anything. Those of a constant column don't."""
-        return np.ones(self.block.layout.size, dtype=bool)
+        return np.ones(fitted.layout.size, dtype=bool)
 
-    def check(self) -> None:  # noqa: B027
-        """Raise an error if the prior and the rows leave the posterior undefined."""
-
-    @property
-    @abstractmethod
-    def prior(self) -> Any:
-        """The prior, with what it takes from the statistics filled in. It is of the same type as `posterior`."""
-
-    @property
-    @abstractmethod
-    def posterior(self) -> Any:
-        """The prior, updated with the statistics."""
-
-    @property
-    @abstractmethod
-    def improper(self) -> np.ndarray:
+    def improper(self, fitted: "Fitted") -> CellMask:
         """The cells in which some class's prior is improper."""
+        return np.zeros(fitted.layout.size, dtype=bool)
 
     @abstractmethod
-    def score(
-        self, cells: Any, weights: np.ndarray | None, plugin: bool, left_out: LeftOut | None = None
-    ) -> np.ndarray:
-        """Log predictives of shape (rows, factors, classes), or with `weights` their sum, of shape (rows, classes).
-
-        With `left_out`, the cells are all the training rows, and each is scored as if it had not been learned.
-        """
-
-    @abstractmethod
-    def draw(self, cells: Any, weights: np.ndarray, noise: Noise) -> Drawn:
-        """Draws of the weighted log likelihood, less any term that all classes share."""
-
-    @abstractmethod
-    def log_evidence(self) -> float:
+    def evidence(self, fitted: "Fitted") -> float:
         """The log marginal likelihood of the training cells, under a proper prior."""
 
     @abstractmethod
-    def marginals(self, belief: Any) -> dict[str, Marginal]:
-        """Each parameter's distribution under `prior` or `posterior`."""
+    def marginals(self, distribution: Tables) -> dict[str, Marginal]:
+        """Each parameter's distribution under a prior or a posterior."""
 
     @abstractmethod
-    def sample_parameters(self, belief: Any, draws: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
-        """Joint draws of shape (classes, cells, draws) from `prior` or `posterior`."""
-
-    @abstractmethod
-    def sample(self, labels: np.ndarray, slots: np.ndarray, class_counts: np.ndarray, rng: np.random.Generator) -> Any:
-        """Encoded cells from the posterior predictive of a single factor."""
-
-    @abstractmethod
-    def describe(self) -> list[str]:
+    def describe(self, fitted: "Fitted") -> list[str]:
         """Each class's prior of a single factor, in words."""
+
+    # Predictions
+
+    @abstractmethod
+    def terms(self, fitted: "Fitted", cells: Read, plugin: bool, left_out: LeftOut | None = None) -> Terms:
+        """The log predictive of each cell, and 0 for a missing one. With `left_out`, as if its row were not learned."""
+
+    def long_sum(
+        self, fitted: "Fitted", cells: Read, weights: Weights, plugin: bool, left_out: LeftOut | None = None
+    ) -> Joint:
+        """The weighted sum of `terms` for a long table, in chunks. A family may put a tuned kernel here."""
+
+        def of_chunk(rows: slice) -> Joint:
+            return weighted_sum(self.terms(fitted, cells.take(rows), plugin, left_out and left_out.take(rows)), weights)
+
+        rows = cells[0].shape[0]
+        return np.concatenate(
+            for_slices(of_chunk, rows, chunk_size(rows, math.prod(fitted.axes) * len(weights), (2**14,)))
+        )
+
+    # Draws
+
+    @abstractmethod
+    def draw_terms(self, fitted: "Fitted", cells: Read, weights: DrawnWeights, variates: Variates) -> Drawn:
+        """Draws of the weighted log likelihood, less any term that all classes share."""
+
+    @abstractmethod
+    def draw_parameters(
+        self, fitted: "Fitted", distribution: Tables, draws: int, rng: np.random.Generator
+    ) -> dict[str, Floats]:
+        """Joint draws from the prior or the posterior, of shape (classes, cells, draws)."""
+
+    @abstractmethod
+    def draw_cells(
+        self, fitted: "Fitted", labels: Labels, strata: Places, class_counts: Floats, rng: np.random.Generator
+    ) -> Any:
+        """An encoded cell for each label, from the posterior predictive of a single factor."""

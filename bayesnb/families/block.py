@@ -1,6 +1,6 @@
-"""A block: factors of one family, which one kernel serves together."""
+"""A block: the factors of one family in one view, whose tables lie side by side."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -8,39 +8,41 @@ import numpy as np
 
 from bayesnb.data.features import Feature
 from bayesnb.data.schema import Encoded, Schema
-from bayesnb.engine.cellwise import Cells
+from bayesnb.engine.cells import Cells
 from bayesnb.engine.layout import Layout
 from bayesnb.errors import show
+from bayesnb.shapes import CellMask, Places
 
 
 @dataclass(frozen=True, eq=False)
 class Block:
-    """Factors P(feature | class, parent), each with its calibration weight. A sparse feature is a block by itself."""
+    """Factors P(feature | class, parent). A sparse feature is a block by itself."""
 
+    key: str
+    view: str
     schema: Schema
     features: tuple[Feature, ...]
     parents: tuple[Feature | None, ...]
-    weights: np.ndarray
 
     @cached_property
     def layout(self) -> Layout:
         """Where each factor lies in the block's tables."""
-        slots = [1 if parent is None else 1 + len(parent.levels) for parent in self.parents]
-        return Layout(np.array(slots), np.array([feature.width for feature in self.features]))
+        strata = [1 if parent is None else 1 + len(parent.levels) for parent in self.parents]
+        return Layout(np.array(strata), np.array([feature.width for feature in self.features]))
 
     @cached_property
-    def modelled(self) -> np.ndarray:
-        """Which cells are parameters of the generative model. A child's slot 0 is only a stand-in, for predicting."""
+    def modelled(self) -> CellMask:
+        """Which cells are parameters of the generative model. A child's stratum 0 only stands in, for predicting."""
         is_child = np.array([parent is not None for parent in self.parents])
-        return (self.layout.slot > 0) == is_child[self.layout.factor]
+        return (self.layout.stratum > 0) == is_child[self.layout.factor]
 
     @cached_property
-    def _columns(self) -> Any:
+    def _columns(self) -> slice | list[int]:
         places = [self.schema.places[feature.key] for feature in self.features]
         return slice(places[0], places[-1] + 1) if places == list(range(places[0], places[-1] + 1)) else places
 
     @cached_property
-    def _parent_columns(self) -> np.ndarray | None:
+    def _parent_columns(self) -> Places | None:
         places = [
             -1 if parent is None or not parent.levels else self.schema.places[parent.key] for parent in self.parents
         ]
@@ -58,12 +60,12 @@ class Block:
 
     def single(self, factor: int) -> "Block":
         """The block of one factor alone."""
-        return Block(self.schema, (self.features[factor],), (self.parents[factor],), self.weights[[factor]])
+        return replace(self, features=(self.features[factor],), parents=(self.parents[factor],))
 
     def place_name(self, place: int) -> str:
         """A cell of the block's tables, as a message names it."""
-        factor, slot = self.layout.factor[place], self.layout.slot[place]
+        factor, stratum = self.layout.factor[place], self.layout.stratum[place]
         feature, parent = self.features[factor], self.parents[factor]
         level = f" (level {show(feature.levels[self.layout.level[place]])})" if feature.levels else ""
-        given = f" where {parent.name!r} is {show(parent.levels[slot - 1])}" if parent is not None and slot else ""
+        given = f" where {parent.name!r} is {show(parent.levels[stratum - 1])}" if parent and stratum else ""
         return f"column {feature.name!r}{level}{given}"

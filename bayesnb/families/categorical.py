@@ -1,73 +1,69 @@
-"""One level out of several, under a Dirichlet prior. Bins, and present or absent, are levels too."""
-
-from functools import cached_property, partial
-from typing import Any
+"""One level out of several. Bins, and present or absent, are levels too."""
 
 import numpy as np
-from jax import Array
+import pandas as pd
 
-from bayesnb.engine import cellwise
-from bayesnb.engine.cellwise import Cells, Located, Total, at, at_own_class, with_own_class
-from bayesnb.engine.kernels import MANY_ROWS, padded, place
-from bayesnb.families.base import Drawn, LeftOut
+from bayesnb.conjugate.categorical import Counts
+from bayesnb.engine import levels
+from bayesnb.engine.cells import Cells, entries, locate
+from bayesnb.engine.kernels import SHORT
+from bayesnb.engine.variates import Variates
+from bayesnb.families.base import Drawn, LeftOut, weighted
 from bayesnb.families.block import Block
-from bayesnb.families.by_cell import draw_by_cell
-from bayesnb.families.dirichlet import Counts, DirichletFamily, log_mean, update_without
-from bayesnb.families.noise import Noise
+from bayesnb.families.dirichlet import Beta, DirichletFamily, Observed, draw_level, update
+from bayesnb.families.fitted import Fitted
+from bayesnb.shapes import DrawnWeights, Floats, Frequencies, Joint, Labels, Places, Terms, Weights
 
 
-class Categorical(DirichletFamily):
-    """The posterior of categorical factors."""
+class Categorical(DirichletFamily[Cells]):
+    """A categorical likelihood under a Dirichlet prior."""
 
-    @staticmethod
-    def summarise(total: Total, running: Counts) -> Counts:
-        """Each cell already has its level's place, so its weight is all there is to add."""
-        return Counts(*total(lambda _, weights: (weights,)))
+    def statistics(self, block: Block, cells: Cells, labels: Labels, weights: Frequencies, classes: int) -> Counts:
+        return Counts(levels.count_levels(block.layout, cells, labels, weights, classes))  # type: ignore[arg-type]
 
-    @classmethod
-    def tally(cls, block: Block, cells: Cells, labels: np.ndarray, weights: np.ndarray, classes: int) -> Counts:
-        return cellwise.summarise(cls, block.layout, cells, labels, weights, classes)
-
-    @cached_property
-    def _table(self) -> Any:
-        return place(self.log_probability)
-
-    @cached_property
-    def _weighted_table(self) -> Any:
-        weights = self.block.weights[self.block.layout.factor]
-        table = weights * np.where(weights > 0, self.log_probability, 0)
-        return place(padded(table, table.shape[1] + 1, axis=1), cells_first=True)
-
-    def score(
-        self, cells: Cells, weights: np.ndarray | None, plugin: bool, left_out: LeftOut | None = None
-    ) -> np.ndarray:
-        layout = self.block.layout
+    def terms(self, fitted: Fitted, cells: Cells, plugin: bool, left_out: LeftOut | None = None) -> Terms:
+        located = locate(fitted.layout, cells)
+        terms = self.log_probability(fitted).take(located.place, axis=-1)
         if left_out is not None:
-            tables, rows = (self._table, *place((self.prior, self.observed))), (left_out.labels, left_out.shares)
-            return cellwise.score(_term_without_row, tables, layout, cells, weights, *(own[:, None] for own in rows))
-        if weights is self.block.weights and len(cells.values) > MANY_ROWS:
-            return cellwise.look_up(self._weighted_table, layout, cells)
-        return cellwise.score(_term, self._table, layout, cells, weights)
+            terms[left_out.labels, np.arange(len(left_out.rows))] = self._in_own_class(fitted, located.place, left_out)
+        return terms if located.present.all() else np.where(located.present, terms, 0)
 
-    def draw(self, cells: Cells, weights: np.ndarray, noise: Noise) -> Drawn:
-        return draw_by_cell(self, cells, weights, noise, partial(self.draw_level, draws=noise.draws))
+    def _in_own_class(self, fitted: Fitted, places: Places, left_out: LeftOut) -> Floats:
+        """Each cell's term without its row. Rows of one class, level and weight have the same, so it is found once."""
+        which_share, shares = pd.factorize(left_out.shares)
+        shape = (len(shares), *fitted.statistics.count.shape)
+        which, cases = pd.factorize((((which_share * shape[1] + left_out.labels) * shape[2])[:, None] + places).ravel())
+        share, *cell = np.unravel_index(cases, shape)
+        prior = Beta(*(table[*cell] for table in fitted.prior))
+        observed = Observed(*(table[*cell] for table in fitted.derived(self.observed)))
+        return update(prior, observed, hits=shares[share]).log_probability[which].reshape(places.shape)
 
-    def sample(self, labels: np.ndarray, slots: np.ndarray, class_counts: np.ndarray, rng: np.random.Generator) -> Any:
-        chances = np.exp(self.log_probability).reshape(len(self.classes), self.block.layout.slots[0], -1)
+    def long_sum(
+        self, fitted: Fitted, cells: Cells, weights: Weights, plugin: bool, left_out: LeftOut | None = None
+    ) -> Joint:
+        if left_out is not None or cells.values.size * np.prod(fitted.axes) <= 16 * SHORT:
+            return super().long_sum(fitted, cells, weights, plugin, left_out)
+        table = weighted(weights[fitted.layout.factor], self.log_probability(fitted))
+        return levels.sum_at_levels(table, fitted.layout, cells)
+
+    def draw_terms(self, fitted: Fitted, cells: Cells, weights: DrawnWeights, variates: Variates) -> Drawn:
+        def of_level(place: int, _: float, rng: np.random.Generator) -> Floats:
+            return weighted(
+                weights[fitted.layout.factor[place]], draw_level(fitted.posterior, place, variates.draws, rng)
+            )
+
+        shape = (len(cells.values), 2, *fitted.axes, variates.draws)
+        return Drawn.by_row(variates.sum_by_row(entries(fitted.layout, cells), shape, of_level))
+
+    def draw_cells(
+        self, fitted: Fitted, labels: Labels, strata: Places, class_counts: Floats, rng: np.random.Generator
+    ) -> Places:
+        chances = np.exp(self.log_probability(fitted)).reshape(len(fitted.classes), fitted.layout.strata[0], -1)
         codes = np.empty(len(labels), dtype=np.int32)
-        for label, slot in np.unique(np.column_stack([labels, slots]), axis=0):
-            rows = np.flatnonzero((labels == label) & (slots == slot))
-            codes[rows] = rng.choice(chances.shape[-1], len(rows), p=chances[label, slot])
+        for label, stratum in np.unique(np.column_stack([labels, strata]), axis=0):
+            rows = np.flatnonzero((labels == label) & (strata == stratum))
+            codes[rows] = rng.choice(chances.shape[-1], len(rows), p=chances[label, stratum])
         return codes
 
 
-def _term(table: Array, cells: Located) -> Array:
-    return at(table, cells.own)
-
-
-def _term_without_row(tables: Any, cells: Located, labels: Array, shares: Array) -> Array:
-    prior, observed = at_own_class(tables[1:], labels, cells.own)
-    return with_own_class(at(tables[0], cells.own), labels, log_mean(update_without(prior, observed, shares, shares)))
-
-
-FAMILY = Categorical
+FAMILY = Categorical()

@@ -1,77 +1,121 @@
-"""Dirichlet priors on levels or words: what the categorical, multinomial and presence families share."""
+"""Dirichlet priors on levels or words: what the categorical, multinomial and presence families share.
 
-from functools import cached_property
-from typing import Any, ClassVar, NamedTuple
+Columns have different numbers of levels, so a block's Dirichlets can't be stacked. But one level against all the
+others is again a Dirichlet, with two levels: a Beta. So each cell holds a Beta, and the formulas run on those.
+"""
 
+from typing import NamedTuple
+
+import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jaxtyping import Array
 from scipy import special
 
+from bayesnb.conjugate import categorical
+from bayesnb.conjugate.categorical import Counts, Dirichlet
 from bayesnb.data.features import Feature
-from bayesnb.engine.kernels import elementwise
+from bayesnb.engine.kernels import elementwise, map_rows, padded, roomy
 from bayesnb.engine.layout import Layout
-from bayesnb.families.base import Family, Marginal
-from bayesnb.families.noise import log_beta, log_gamma
-from bayesnb.families.special import log_rising, minus
+from bayesnb.engine.variates import log_beta, log_gamma
+from bayesnb.families.base import Family, Marginal, Read, minus
+from bayesnb.families.fitted import Fitted
 from bayesnb.priors import Priors, for_classes, in_order
+from bayesnb.shapes import CellMask, CellTable, Classes, Floats, Label
+
+Concentration = float | tuple[float, ...] | dict[Label, float]
 
 
-class Counts(NamedTuple):
-    """The weight of each level within each class."""
+class Beta(NamedTuple):
+    """A level's probability ~ Beta(alpha, beta), where beta is the concentration of all the other levels."""
 
-    count: Any  # type: ignore[assignment]
+    alpha: CellTable
+    beta: CellTable
 
-
-class Declared(NamedTuple):
-    """Each level's pseudo-count."""
-
-    alpha: Any
-
-
-class Belief(NamedTuple):
-    """A level's probability ~ Beta(alpha, total − alpha), as one part of a Dirichlet."""
-
-    alpha: Any
-    total: Any
+    @classmethod
+    def of(cls, concentration: CellTable, layout: Layout) -> "Beta":
+        """From the concentration of each level."""
+        return cls(concentration, layout.stratum_totals(concentration) - concentration)
 
 
 class Observed(NamedTuple):
-    """A level's count, among how many, and how many levels share them."""
+    """The count of a level, that of the other levels, and the number of levels."""
 
-    hits: Any
-    trials: Any
-    levels: Any
+    hits: CellTable
+    misses: CellTable
+    levels: CellTable
 
-
-def update(prior: Belief, observed: Observed) -> Belief:
-    """Add the counts. Maximum likelihood from no rows at all gives every level the same share."""
-    total = prior.total + observed.trials
-    return Belief(jnp.where(total > 0, prior.alpha + observed.hits, 1), jnp.where(total > 0, total, observed.levels))
-
-
-def update_without(prior: Belief, observed: Observed, hits: Array, trials: Array) -> Belief:
-    """Add the counts, less those of one row."""
-    return update(prior, Observed(minus(observed.hits, hits), minus(observed.trials, trials), observed.levels))
+    @classmethod
+    def of(cls, counts: CellTable, layout: Layout) -> "Observed":
+        """From the count of each level."""
+        return cls(*Beta.of(counts, layout), np.broadcast_to(layout.widths[layout.factor], counts.shape))
 
 
-def log_mean(belief: Belief) -> Array:
-    """The log predictive of a level, which is also its plug-in."""
-    return jnp.log(belief.alpha / belief.total)
+class Updated(NamedTuple):
+    """A level's posterior, and its log predictive, which is also its plug-in."""
+
+    posterior: Beta
+    log_probability: CellTable
 
 
-def log_marginal(prior: Belief, observed: Observed) -> Array:
-    """A level's share of its Dirichlet's log marginal likelihood."""
-    return log_rising(prior.alpha, observed.hits) - log_rising(prior.total, observed.trials) / observed.levels
+def update(prior: Beta, observed: Observed, hits: Floats | float = 0.0, misses: Floats | float = 0.0) -> Updated:
+    """Add the counts to the prior, less the `hits` and `misses` of a row that is left out."""
+    return elementwise(_update, prior, observed, hits, misses)
 
 
-def concentrations(feature: Feature, priors: Priors, classes: tuple[Any, ...]) -> list[Any]:
+def _update(prior: Beta, observed: Observed, hits: Array, misses: Array) -> Updated:
+    counts = Counts(jnp.stack([minus(observed.hits, hits), minus(observed.misses, misses)]))  # type: ignore[arg-type]
+    alpha, beta = categorical.update(Dirichlet(jnp.stack(prior)), counts).concentration
+    nothing = alpha + beta == 0  # Maximum likelihood from no rows at all gives every level the same share.
+    posterior = jnp.stack([jnp.where(nothing, 1, alpha), jnp.where(nothing, observed.levels - 1, beta)])
+    return Updated(Beta(*posterior), jax.vmap(categorical.log_predictive, (1, None))(Dirichlet(posterior), 0))  # type: ignore[arg-type]
+
+
+def log_evidence(concentration: Floats, counts: Floats) -> float:
+    """The summed evidence of Dirichlets of one width, whose levels lie along the last axis."""
+    width = roomy(counts.shape[-1], 2)  # A level without prior or count adds nothing.
+    alpha, hits = (padded(table.reshape(-1, table.shape[-1]), width, axis=1) for table in (concentration, counts))
+    return float(map_rows(_log_evidences, (), (Dirichlet(alpha), Counts(hits)), 256 * width).sum())  # type: ignore[arg-type]
+
+
+def _log_evidences(rows: tuple[Dirichlet, Counts]) -> Array:
+    return jax.vmap(categorical.log_evidence)(*rows)
+
+
+def marginal(distribution: Beta) -> Marginal:
+    """The distribution of each level's probability."""
+    alpha, beta = distribution
+    mean = alpha / (alpha + beta)
+
+    def quantile(share: float) -> Floats:
+        # Most words have one of a few small counts, and the inverse is slow.
+        pairs, which = np.unique(alpha + 1j * beta, return_inverse=True)
+        found = special.betaincinv(pairs.real, pairs.imag, share)[which].reshape(mean.shape)
+        return np.where((alpha > 0) & (beta > 0), found, mean)
+
+    return Marginal(mean, np.sqrt(mean * (1 - mean) / (alpha + beta + 1)), quantile)
+
+
+def sample(concentration: CellTable, layout: Layout, draws: int, rng: np.random.Generator) -> Floats:
+    """Draws of every level's probability, along a new last axis: Gamma variates over their sum."""
+    logs = log_gamma(concentration, draws, rng).swapaxes(-1, -2)
+    gammas = np.exp(logs - layout.stratum_totals(logs, np.maximum))
+    return (gammas / layout.stratum_totals(gammas)).swapaxes(-1, -2)
+
+
+def draw_level(posterior: Beta, place: int, draws: int, rng: np.random.Generator) -> Floats:
+    """Draws of one level's log probability: under the posterior, and after one more row of that level."""
+    alpha, beta = (table[..., place] for table in posterior)
+    return log_beta(np.stack([alpha, alpha + 1]), beta[None], draws, rng)
+
+
+def concentrations(feature: Feature, priors: Priors, classes: Classes) -> list[Concentration]:
     """Each class's concentration for a feature: its own, or else the model's."""
-    own = feature.column.concentration
-    return for_classes(priors.concentration if own is None else own, classes, feature.name)
+    given = feature.column.concentration
+    return for_classes(priors.concentration if given is None else given, classes, feature.name)
 
 
-def by_level(given: Any, feature: Feature, levels: tuple[Any, ...]) -> Any:
+def by_level(given: Concentration, feature: Feature, levels: tuple[Label, ...]) -> float | list[float]:
     """A concentration as one number, or as one for each level."""
     return (
         given
@@ -80,85 +124,69 @@ def by_level(given: Any, feature: Feature, levels: tuple[Any, ...]) -> Any:
     )
 
 
-class DirichletFamily(Family):
+class DirichletFamily(Family[Read]):
     """A family whose parameters are the probabilities of levels."""
 
-    Statistics: ClassVar[Any] = Counts
-    Declared: ClassVar[Any] = Declared
-    reported = slice(None)  # The cells of a belief that stand for the block's cells.
+    Statistics = Counts
+    Declared = Dirichlet
+    reported = slice(None)  # The Betas that stand for the block's cells.
 
-    @classmethod
-    def declare(cls, feature: Feature, priors: Priors, classes: tuple[Any, ...]) -> np.ndarray:
+    def declare(self, feature: Feature, priors: Priors, classes: Classes) -> Floats:
         given = concentrations(feature, priors, classes)
-        if all(isinstance(own, float) for own in given):
+        if all(isinstance(alpha, float) for alpha in given):
             return np.broadcast_to(np.array(given)[:, None], (1, len(classes), feature.width))
-        return np.array([[np.broadcast_to(by_level(own, feature, feature.levels), feature.width) for own in given]])
+        return np.array([[np.broadcast_to(by_level(alpha, feature, feature.levels), feature.width) for alpha in given]])
 
-    @property
-    def units(self) -> Layout:
-        """How the cells of a belief make up Dirichlets."""
-        return self.block.layout
+    def by_level(self, fitted: Fitted) -> tuple[CellTable, CellTable, Layout]:
+        """The prior's concentration and the count of each level, and how the levels make up Dirichlets."""
+        return fitted.declared.concentration, fitted.statistics.count, fitted.layout
 
-    def _by_level(self) -> tuple[np.ndarray, np.ndarray]:
-        """The pseudo-count and the count in each cell of a belief."""
-        return self.declared.alpha, self.statistics.count
+    def prior(self, fitted: Fitted) -> Beta:
+        concentration, _, layout = fitted.derived(self.by_level)
+        return Beta.of(concentration, layout)
 
-    @cached_property
-    def observed(self) -> Observed:
-        """The counts, each beside its Dirichlet's total."""
-        hits = self._by_level()[1]
-        levels = np.broadcast_to(self.units.widths[self.units.factor].astype(float), hits.shape)
-        return Observed(hits, self.units.unit_totals(hits), levels)
+    def observed(self, fitted: Fitted) -> Observed:
+        """The counts, each beside those of its Dirichlet's other levels."""
+        return Observed.of(*fitted.derived(self.by_level)[1:])
 
-    @cached_property
-    def prior(self) -> Belief:
-        alpha = self._by_level()[0]
-        return Belief(alpha, self.units.unit_totals(alpha))
+    def _updated(self, fitted: Fitted) -> Updated:
+        return update(fitted.prior, fitted.derived(self.observed))
 
-    @cached_property
-    def posterior(self) -> Belief:
-        return elementwise(update, self.prior, self.observed)
+    def posterior(self, fitted: Fitted) -> Beta:
+        return fitted.derived(self._updated).posterior
 
-    @cached_property
-    def log_probability(self) -> np.ndarray:
+    def log_probability(self, fitted: Fitted) -> CellTable:
         """The log predictive of each level."""
-        return elementwise(log_mean, self.posterior)
+        return fitted.derived(self._updated).log_probability
 
-    @property
-    def improper(self) -> np.ndarray:
-        return np.any([(table == 0).any(axis=0) for table in self.declared], axis=0)
+    def improper(self, fitted: Fitted) -> CellMask:
+        return np.any([(table == 0).any(axis=0) for table in fitted.declared], axis=0)
 
-    def log_evidence(self) -> float:
-        terms = elementwise(log_marginal, self.prior, self.observed).sum(axis=0)
-        return float(terms.reshape(self.block.layout.size, -1)[self.block.modelled].sum())
+    def evidence(self, fitted: Fitted) -> float:
+        concentration, counts, layout = fitted.derived(self.by_level)
+        modelled = fitted.block.modelled.repeat(layout.size // fitted.layout.size)
+        widths = layout.widths[layout.factor]
+        return sum(
+            log_evidence(
+                *(table[:, modelled & (widths == width)].reshape(-1, width) for table in (concentration, counts))
+            )
+            for width in np.unique(widths[modelled])
+        )
 
-    def draw_level(self, place: int, _: float, rng: np.random.Generator, *, draws: int) -> np.ndarray:
-        """Draws of one level's log probability: as the posterior is, and after one more row of that level."""
-        alpha, total = (table[:, place] for table in self.posterior)
-        return log_beta(np.stack([alpha, alpha + 1]), np.maximum(total - alpha, 0)[None], draws, rng)
+    def marginals(self, distribution: Beta) -> dict[str, Marginal]:
+        return {"probability": marginal(Beta(*(table[:, self.reported] for table in distribution)))}
 
-    def marginals(self, belief: Belief) -> dict[str, Marginal]:
-        alpha, total = (table[:, self.reported] for table in belief)
-        mean = alpha / total
+    def draw_parameters(
+        self, fitted: Fitted, distribution: Beta, draws: int, rng: np.random.Generator
+    ) -> dict[str, Floats]:
+        return {
+            "probability": sample(distribution.alpha, fitted.derived(self.by_level)[2], draws, rng)[:, self.reported]
+        }
 
-        def quantile(share: float) -> np.ndarray:
-            # Most words have one of a few small counts, and the inverse is slow.
-            pairs, which = np.unique(alpha + 1j * (total - alpha), return_inverse=True)
-            found = special.betaincinv(pairs.real, pairs.imag, share)[which].reshape(mean.shape)
-            return np.where((alpha > 0) & (total > alpha), found, mean)
-
-        return {"probability": Marginal(mean, np.sqrt(np.maximum(mean * (1 - mean), 0) / (total + 1)), quantile)}
-
-    def sample_parameters(self, belief: Belief, draws: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
-        logs = log_gamma(belief.alpha, draws, rng).swapaxes(1, 2)
-        gammas = np.exp(logs - self.units.unit_totals(logs, np.maximum))
-        return {"probability": (gammas / self.units.unit_totals(gammas)).swapaxes(1, 2)[:, self.reported]}
-
-    def describe(self) -> list[str]:
-        def in_words(alpha: np.ndarray) -> str:
+    def describe(self, fitted: Fitted) -> list[str]:
+        def in_words(alpha: Floats) -> str:
             if (alpha == alpha[0]).all():
                 return f"Dirichlet(λ={alpha[0]:.4g})"
             return f"Dirichlet({', '.join(f'{value:.4g}' for value in alpha[:8])}{', ...' * (len(alpha) > 8)})"
 
-        cells = self.units.size // self.block.layout.slots[0]
-        return [in_words(alpha[:cells]) for alpha in self.prior.alpha]
+        return [in_words(alpha[: len(alpha) // fitted.layout.strata[0]]) for alpha in fitted.prior.alpha]

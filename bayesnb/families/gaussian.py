@@ -1,273 +1,235 @@
-"""A measurement: a Normal likelihood under a Normal-InverseGamma prior, with a Student-t predictive."""
+"""Measurements: `conjugate.gaussian`, with a default prior that is derived from the rows."""
 
-from dataclasses import replace
-from functools import cached_property, partial
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jaxtyping import Array
 from scipy import special
 
-from bayesnb import limits
+from bayesnb import limits, priors
+from bayesnb.conjugate import gaussian
+from bayesnb.conjugate._arithmetic import Scalar, ratio
+from bayesnb.conjugate.gaussian import Moments, NormalInverseGamma
 from bayesnb.data.features import Feature
-from bayesnb.engine.cellwise import Cells
-from bayesnb.engine.kernels import MANY_ROWS, elementwise, kernel, map_rows
+from bayesnb.engine import gaussian as tuned
+from bayesnb.engine import gaussian_draws
+from bayesnb.engine.cells import Cells
+from bayesnb.engine.kernels import SHORT, elementwise
+from bayesnb.engine.variates import Variates, log_gamma
 from bayesnb.errors import InvalidValueError, show
-from bayesnb.families import gaussian_draws, moments
+from bayesnb.families import moments
 from bayesnb.families.base import Drawn, LeftOut, Marginal
 from bayesnb.families.block import Block
+from bayesnb.families.fitted import Fitted
 from bayesnb.families.measurement import Measurement
-from bayesnb.families.moments import Moments, pooled, spread
-from bayesnb.families.noise import Noise, log_gamma
-from bayesnb.families.special import half_step, log_rising, over_classes, ratio
-from bayesnb.priors import NormalInverseGamma, Priors, VarianceFloor, for_classes
+from bayesnb.families.moments import over_classes, pooled, spread
+from bayesnb.shapes import CellMask, Classes, DrawnWeights, Floats, Frequencies, Joint, Labels, Mask, Places, Weights
 
 
-class Declared(NamedTuple):
+class Given(NamedTuple):
     """A prior as it was given."""
 
-    mean: Any = 0.0
-    strength: Any = 0.0
-    shape: Any = 0.0
-    scale: Any = 0.0
-    auto: Any = 0.0
-    floor: Any = 0.0  # What scikit-learn adds to each variance.
+    mean: Scalar = 0.0
+    strength: Scalar = 0.0
+    shape: Scalar = 0.0
+    scale: Scalar = 0.0
+    auto: Scalar = 0.0
+    floor: Scalar = 0.0  # What scikit-learn adds to each variance.
 
 
-class Belief(NamedTuple):
-    """σ² ~ InverseGamma(shape, scale), and μ ~ Normal(mean, σ² / strength)."""
-
-    mean: Any
-    strength: Any
-    shape: Any
-    scale: Any
-    live: Any
+_NAMED = {"auto": Given(auto=1.0), "reference": Given(shape=-0.5), "mle": Given()}
 
 
-class Predictive(NamedTuple):
-    """A bell curve: offset − power · f(((x − centre) · sharpness)²), where f is log1p, or nothing for the plug-in."""
-
-    centre: Array
-    sharpness: Array
-    power: Array
-    offset: Array
-
-    def distance(self, value: Array) -> Array:
-        """The argument of f."""
-        return ((value - self.centre) * self.sharpness) ** 2
-
-
-_NAMED = {"auto": Declared(auto=1.0), "reference": Declared(shape=-0.5), "mle": Declared()}
-
-
-def auto_prior(statistics: Moments) -> Belief:
-    """A weak prior without units: each class's variance, shrunk toward that of the others."""
-    column = pooled(statistics)
-    total = ratio(spread(column), column.count)
-    freedom = jnp.where(statistics.count > 1 + 1e-9, statistics.count - 1, 0)
-    squares = jnp.where(freedom > 0, spread(statistics), 0)
+def auto_prior(column: Moments) -> tuple[NormalInverseGamma, Array]:
+    """A weak prior without units, and whether the column varies: each class's variance, shrunk toward the others'."""
+    overall = pooled(column)
+    total = ratio(spread(overall), overall.count)
+    freedom = jnp.where(column.count > 1 + 1e-9, column.count - 1, 0)
+    squares = jnp.where(freedom > 0, spread(column), 0)
     within = ratio(over_classes(squares), over_classes(freedom))
     within = jnp.where(within > 0, within, jnp.where(total > 0, total, 1))
-    own = jnp.where(squares > 0, squares / (freedom * within), 1)
-    scale = within * jnp.exp(jnp.log(own) * (freedom / (freedom + 10)))
-    return Belief(column.mean, 0.01 * jnp.minimum(1, scale / total), 1.0, scale, total > 0)
+    relative = jnp.where(squares > 0, squares / (freedom * within), 1)
+    scale = within * jnp.exp(jnp.log(relative) * (freedom / (freedom + 10)))
+    return NormalInverseGamma(overall.mean, 0.01 * jnp.minimum(1, scale / total), 1.0, scale), total > 0
 
 
 class Gaussian(Measurement):
-    """The posterior of Gaussian factors."""
+    """A Normal likelihood under a Normal-InverseGamma prior."""
 
     Statistics = Moments
-    Declared = Declared
+    Declared = Given
+    non_negative = ("count", "squares")
+    undefined = "Use gaussian_prior='auto', or in GaussianNB a var_smoothing above 0."
 
-    summarise = staticmethod(moments.summarise)
-    merge = staticmethod(moments.merge)
+    summarise = staticmethod(gaussian.summarise)
+    merge = staticmethod(gaussian.merge)
     remove = staticmethod(moments.remove)
+    log_predictive = staticmethod(gaussian.log_predictive)
+    log_evidence = staticmethod(gaussian.log_evidence)
 
     @staticmethod
-    def of_one(value: Any, weight: Any) -> Moments:
-        return Moments(weight, value, 0.0)
+    def update(prior: NormalInverseGamma, statistics: Moments) -> NormalInverseGamma:
+        return gaussian.update(prior, statistics._replace(squares=spread(statistics)))
 
     @staticmethod
-    def resolve(declared: Any, statistics: Moments) -> Belief:
-        auto, floored = auto_prior(statistics), declared.floor > 0
-        ignored = (floored | (declared.auto > 0)).any(axis=0) & ~auto.live
-        derived = (declared.auto > 0) | (floored & (statistics.count == 0)) | ignored
-        given = (*declared[:3], declared.scale + declared.floor * statistics.count / 2)
-        mean, strength, shape, scale = (jnp.where(derived, *pair) for pair in zip(auto[:4], given, strict=True))
-        return Belief(mean, strength, shape, scale, jnp.where(ignored, 0.0, jnp.ones_like(mean)))
+    def log_likelihood(parameters: dict[str, Array], x: Array) -> Array:
+        return (
+            -(jnp.log(2 * jnp.pi * parameters["variance"]) + (x - parameters["mean"]) ** 2 / parameters["variance"]) / 2
+        )
 
     @staticmethod
-    def update(belief: Belief, statistics: Moments) -> Belief:
-        imagined = Moments(belief.strength, belief.mean, 2 * belief.scale)
-        both = moments.merge(statistics._replace(squares=spread(statistics)), imagined)
-        return Belief(both.mean, both.count, belief.shape + statistics.count / 2, both.squares / 2, belief.live)
+    def estimate(posterior: NormalInverseGamma) -> dict[str, Array]:
+        return {"mean": jnp.asarray(posterior.mean), "variance": jnp.divide(posterior.scale, posterior.shape)}
 
-    @staticmethod
-    def predictive(belief: Belief, *, plugin: bool) -> Predictive:
-        mean, strength, shape, scale, live = belief
-        sharpness = jnp.sqrt((shape if plugin else strength / (strength + 1)) / (2 * scale))
-        power, height = (jnp.ones_like(shape), sharpness) if plugin else (shape + 0.5, sharpness * half_step(shape))
-        offset = jnp.where((shape > 0) & (scale > 0), jnp.log(height / np.sqrt(np.pi)), jnp.nan)
-        return Predictive(mean, sharpness * live, power, offset * live)
-
-    @staticmethod
-    def log_density(predictive: Predictive, value: Array, *, plugin: bool) -> Array:
-        distance = predictive.distance(value)
-        return predictive.offset - predictive.power * (distance if plugin else jnp.log1p(distance))
-
-    @staticmethod
-    def log_marginal(prior: Belief, posterior: Belief, statistics: Moments) -> Array:
-        half = statistics.count / 2
-        scales = prior.shape * jnp.log(prior.scale / posterior.scale) - half * jnp.log(2 * np.pi * posterior.scale)
-        return log_rising(prior.shape, half) + scales + jnp.log(prior.strength / posterior.strength) / 2
-
-    @staticmethod
-    def cancels(whole: Moments, left: Moments, prior: Belief | None = None) -> Array:
-        squares = left.squares if prior is None else left.squares + 2 * prior.scale
-        return (squares < 1e-4 * spread(whole)) & (left.count > 0)
-
-    @classmethod
-    def overdrawn(cls, whole: Moments, part: Moments) -> np.ndarray:
-        rounding = 1e-6 * whole.squares + 1e-14 * np.abs(whole.mean) * np.sqrt(whole.squares * whole.count)
-        too_wide = elementwise(moments.squares_taken, whole, part) > whole.squares + rounding + 1e-20 * whole.mean**2
-        return too_wide | (part.count > whole.count * (1 + 1e-7))
-
-    @classmethod
-    def imprecise(cls, whole: Moments, left: Moments) -> np.ndarray:
-        column = moments.of_columns(left)
-        scale = np.where(left.squares > 0, left.squares, np.where(left.count > 1, left.squares.max(axis=0), 0))
-        scale = np.where(scale > 0, scale, column.squares)
-        return (left.count > 0) & (column.count > 1) & (scale < 1e-9 * whole.squares)
-
-    @classmethod
-    def declare(cls, feature: Feature, priors: Priors, classes: tuple[Any, ...]) -> np.ndarray:
-        def fields(prior: Any) -> Any:
-            if isinstance(prior, NormalInverseGamma):
-                return Declared(prior.mean, prior.strength, prior.shape, prior.scale)
-            return Declared(floor=prior.share) if isinstance(prior, VarianceFloor) else _NAMED[prior]
-
-        own = for_classes(feature.column.prior or priors.gaussian, classes, feature.name)
-        return np.array([fields(prior) for prior in own]).T[..., None]
-
-    @classmethod
-    def build(cls, block: Block, priors: Priors, classes: tuple[Any, ...], statistics: Moments) -> Self:
-        built = super().build(block, priors, classes, statistics)
-        if not built.declared.floor.any():
-            return built
-        floor = built.declared.floor * (moments.widest_variance(statistics) or 1.0)
-        return replace(built, declared=built.declared._replace(floor=floor))
-
-    def check(self) -> None:
-        if self.improper.any():
-            _ = self.posterior
-
-    @cached_property
-    def posterior(self) -> Belief:
-        belief = elementwise(self.update, self.prior, self.statistics)
-        undefined = (belief.shape <= 0) | (belief.scale <= 0)
-        if undefined.any() and self.original is not None:
-            # A reweighted copy may leave a class less than the one row that an improper prior needs.
-            copies = len(belief.mean) // len(self.classes)
-            fall_back = lambda own, whole: np.where(undefined, whole.repeat(copies, axis=0), own)  # noqa: E731
-            return jax.tree.map(fall_back, belief, self.original.posterior)
-        if undefined.any():
-            label, place = np.argwhere(undefined)[0]
-            raise InvalidValueError(
-                f"The variance of {self.block.place_name(place)} is zero or undefined in class "
-                f"{show(self.classes[label])}, which has {self.statistics.count[label, place]:g} sample(s) of it. "
-                "'reference' and 'mle' need two different values in every class. Use gaussian_prior='auto', or in "
-                "GaussianNB a var_smoothing above 0."
-            )
-        return belief
-
-    @property
-    def improper(self) -> np.ndarray:
-        return ((self.declared.strength == 0) & (self.declared.auto == 0)).any(axis=0)
-
-    def score(
-        self, cells: Cells, weights: np.ndarray | None, plugin: bool, left_out: LeftOut | None = None
-    ) -> np.ndarray:
-        many = len(cells.values) > MANY_ROWS and cells.parents is None and left_out is None
-        if not many or weights is None or np.ptp(weights) or not weights[0]:
-            return super().score(cells, weights, plugin, left_out)
-        if not plugin and np.ptp(self.posterior.shape, axis=1).any():
-            return super().score(cells, weights, plugin)
-        run = partial(kernel(_with_one_power), self.predictive_tables(plugin), weights[0], plugin=plugin)
-        total = map_rows(run, cells.values, cells.values.shape[1] + len(self.classes))
-        if not np.isfinite(total.min()):
-            overflowed = np.flatnonzero(~np.isfinite(total).all(axis=1))
-            total[overflowed] = super().score(cells.take(overflowed), weights, plugin)
-        return total
-
-    def draw(self, cells: Cells, weights: np.ndarray, noise: Noise) -> Drawn:
-        return gaussian_draws.draw(self, cells, weights, noise)
-
-    def marginals(self, belief: Belief) -> dict[str, Marginal]:
-        mean, strength, shape, scale, _ = belief
+    def marginals(self, distribution: NormalInverseGamma) -> dict[str, Marginal]:
+        mean, strength, shape, scale = map(np.asarray, distribution)
         with np.errstate(divide="ignore", invalid="ignore"):
             variance = np.where(shape > 1, scale / (shape - 1), np.inf)
             variance_sd = np.where(shape > 2, variance / np.sqrt(shape - 2), np.inf)
             width, mean_sd = np.sqrt(scale / (shape * strength)), np.sqrt(variance / strength)
-        centre = np.where(shape > 0.5, mean, np.inf)
+        quietly = np.errstate(divide="ignore", over="ignore")
         return {
-            "mean": Marginal(centre, mean_sd, lambda q: mean + width * special.stdtrit(2 * shape, q)),
-            "variance": Marginal(
-                variance,
-                variance_sd,
-                np.errstate(divide="ignore", over="ignore")(lambda q: scale / special.gammainccinv(shape, q)),
+            "mean": Marginal(
+                np.where(shape > 0.5, mean, np.inf), mean_sd, lambda q: mean + width * special.stdtrit(2 * shape, q)
             ),
+            "variance": Marginal(variance, variance_sd, quietly(lambda q: scale / special.gammainccinv(shape, q))),
         }
 
-    def sample_parameters(self, belief: Belief, draws: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
-        mean, strength, _, scale, _ = (table[..., None] for table in belief)
-        # A shape near 0 has draws beyond any float.
+    def sample_parameters(
+        self, distribution: NormalInverseGamma, draws: int, rng: np.random.Generator
+    ) -> dict[str, Floats]:
+        mean, strength, shape, scale = (np.asarray(table)[..., None] for table in distribution)
+        logs = np.log(scale) - log_gamma(shape[..., 0], draws, rng)
         variance = np.exp(
-            np.minimum(np.log(scale) - log_gamma(belief.shape, draws, rng), 2 * np.log(limits.MEASUREMENT))
+            np.minimum(logs, 2 * np.log(limits.MEASUREMENT))
+        )  # A shape near 0 has draws beyond any float.
+        return {"mean": rng.normal(mean, np.sqrt(variance / strength)), "variance": variance}
+
+    def sample_values(self, parameters: dict[str, Floats], rng: np.random.Generator) -> Floats:
+        return rng.normal(parameters["mean"], np.sqrt(parameters["variance"])).clip(
+            -limits.MEASUREMENT, limits.MEASUREMENT
         )
-        return {"mean": mean + np.sqrt(variance / strength) * rng.standard_normal(variance.shape), "variance": variance}
 
-    def sample_values(self, belief: Belief, rng: np.random.Generator) -> np.ndarray:
-        drawn = self.sample_parameters(belief, 1, rng)
-        values = rng.normal(drawn["mean"], np.sqrt(drawn["variance"]))[:, 0]
-        return np.where(belief.live > 0, values, belief.mean).clip(-limits.MEASUREMENT, limits.MEASUREMENT)
+    def constant(self, prior: NormalInverseGamma) -> Floats:
+        return np.asarray(prior.mean)
 
-    def describe(self) -> list[str]:
-        def in_words(declared: Any, prior: Any) -> str:
+    # The named priors
+
+    def declare(self, feature: Feature, model: priors.Priors, classes: Classes) -> Floats:
+        def fields(prior: priors.NormalInverseGamma | priors.VarianceFloor | str) -> Given:
+            if isinstance(prior, priors.NormalInverseGamma):
+                return Given(prior.mean, prior.strength, prior.shape, prior.scale)
+            return Given(floor=prior.share) if isinstance(prior, priors.VarianceFloor) else _NAMED[prior]
+
+        given = priors.for_classes(feature.column.prior or model.gaussian, classes, feature.name)
+        return np.array([fields(prior) for prior in given]).T[..., None]
+
+    def declared(self, fitted: Fitted, left_out: LeftOut | None = None, root: Places | None = None) -> Given:
+        """The floor is declared as a share of the widest column's variance."""
+        declared = super().declared(fitted, left_out, root)
+        if not fitted.declared.floor.any():
+            return declared
+        columns = moments.of_columns((fitted.original or fitted).statistics)
+        if left_out is not None:
+            values = fitted.block.cells(left_out.training).values[left_out.rows]
+            gone = Moments(left_out.shares[:, None] * ~np.isnan(values), np.nan_to_num(values), 0.0)  # type: ignore[arg-type]
+            columns = elementwise(moments.remove, columns, gone)
+        widest = moments.widest_variance(columns)[..., None]
+        return declared._replace(floor=fitted.declared.floor.max() * np.where(widest > 0, widest, 1))
+
+    def derive_prior(self, declared: Given, column: Moments) -> tuple[NormalInverseGamma, Array]:
+        (auto, varies), floored = auto_prior(column), jnp.greater(declared.floor, 0)
+        ignored = (floored | (declared.auto > 0)).any(axis=0) & ~varies
+        derived = (declared.auto > 0) | (floored & (column.count == 0)) | ignored
+        given = (*declared[:3], declared.scale + declared.floor * column.count / 2)
+        return NormalInverseGamma(*(jnp.where(derived, *pair) for pair in zip(auto, given, strict=True))), ~ignored
+
+    def improper(self, fitted: Fitted) -> CellMask:
+        return ((fitted.declared.strength == 0) & (fitted.declared.auto == 0)).any(axis=0)
+
+    def is_defined(self, posterior: NormalInverseGamma) -> Array:
+        return (posterior.shape > 0) & (posterior.scale > 0)  # type: ignore[return-value]
+
+    def posterior(self, fitted: Fitted) -> NormalInverseGamma:
+        posterior = super().posterior(fitted)
+        defined = self.is_defined(posterior)
+        if fitted.original is not None:  # A copy may leave a class less than the one row that an improper prior needs.
+            return jax.tree.map(lambda *pair: np.where(defined, *pair), posterior, fitted.original.posterior)
+        for label, place in np.argwhere(~defined)[:1]:
+            raise InvalidValueError(
+                f"The variance of {fitted.block.place_name(place)} is zero or undefined in class "
+                f"{show(fitted.classes[label])}, which has {fitted.statistics.count[label, place]:g} sample(s) of it. "
+                f"'reference' and 'mle' need two different values in every class. {self.undefined}"
+            )
+        return posterior
+
+    def describe(self, fitted: Fitted) -> list[str]:
+        def in_words(declared: Given, derived: str) -> str:
             if declared.floor:
                 return f"maximum likelihood, plus {declared.floor:.3g} on the variance"
             if not declared.auto and not declared.strength:
                 return "reference" if declared.shape else "mle"
-            numbers = ", ".join(f"{name}={value:.4g}" for name, value in zip(prior._fields[:4], prior[:4], strict=True))
-            return f"{'auto: ' * int(declared.auto)}NormalInverseGamma({numbers})"
+            return "auto: " * int(declared.auto) + derived
 
-        tables = zip(np.array(self.declared)[..., 0].T, np.array(self.prior)[..., 0].T, strict=True)
-        return [in_words(Declared(*declared), Belief(*prior)) for declared, prior in tables]
+        by_class = np.array(np.broadcast_arrays(*self.declared(fitted)))[..., 0].T
+        return [in_words(Given(*given), text) for given, text in zip(by_class, super().describe(fitted), strict=True)]
+
+    # Taking rows out of centred moments
+
+    def summarise_cells(self, x: Array, weights: Array) -> Moments:
+        return Moments(weights, x, jnp.zeros(()))
+
+    def cancels(self, whole: Moments, left: Moments, prior: NormalInverseGamma | None = None) -> Array:
+        squares = left.squares if prior is None else left.squares + 2 * prior.scale
+        return (squares < 1e-4 * spread(whole)) & (left.count > 0)
+
+    def overdrawn(self, whole: Moments, part: Moments) -> Mask:
+        rounding = 1e-6 * whole.squares + 1e-14 * np.abs(whole.mean) * np.sqrt(whole.squares * whole.count)
+        too_wide = elementwise(moments.squares_taken, whole, part) > whole.squares + rounding + 1e-20 * whole.mean**2
+        return too_wide | (part.count > whole.count * (1 + 1e-7))
+
+    def imprecise(self, whole: Moments, left: Moments) -> Mask:
+        column = moments.of_columns(left)
+        scale = np.where(left.squares > 0, left.squares, np.where(left.count > 1, left.squares.max(axis=0), 0))
+        scale = np.where(scale > 0, scale, column.squares)
+        return np.asarray((left.count > 0) & (column.count > 1) & (scale < 1e-9 * whole.squares))
+
+    # Tuned kernels
+
+    def statistics(self, block: Block, cells: Cells, labels: Labels, weights: Frequencies, classes: int) -> Moments:
+        if (
+            cells.values.size > 2 * SHORT
+            and cells.parents is None
+            and weights.ndim == 1
+            and jax.default_backend() == "cpu"
+        ):
+            return tuned.moments(cells.values, labels, weights, classes)
+        return super().statistics(block, cells, labels, weights, classes)
+
+    def long_sum(
+        self, fitted: Fitted, cells: Cells, weights: Weights, plugin: bool, left_out: LeftOut | None = None
+    ) -> Joint:
+        """One logarithm a row, if the columns share their weight, and in each class their degrees of freedom."""
+        mean, strength, shape, scale = fitted.posterior
+        alike = cells.parents is None and not np.ptp(weights) and (plugin or not np.ptp(shape, axis=-1).any())
+        if not alike or left_out is not None or fitted.original is not None or not weights[0]:
+            return super().long_sum(fitted, cells, weights, plugin, left_out)
+        peak = elementwise(self.log_plugin if plugin else self.log_predictive, fitted.posterior, mean)
+        sharpness = np.sqrt((shape if plugin else strength / (strength + 1)) / (2 * scale))
+        power = None if plugin else shape[:, 0] + 0.5
+        total = tuned.sum_of_bells(peak * fitted.live, mean, sharpness * fitted.live, power, cells.values)
+        if weights[0] != 1:
+            total *= weights[0]
+        if not np.isfinite(total.min()):
+            overflowed = np.flatnonzero(~np.isfinite(total).all(axis=1))
+            total[overflowed] = super().long_sum(fitted, cells.take(overflowed), weights, plugin)
+        return total
+
+    def draw_terms(self, fitted: Fitted, cells: Cells, weights: DrawnWeights, variates: Variates) -> Drawn:
+        of_cells = (weights[fitted.layout.factor].T * fitted.live).T
+        return Drawn(*gaussian_draws.draw(fitted.posterior, fitted.layout, cells, of_cells, variates))
 
 
-def _with_one_power(tables: Predictive, weight: Array, values: Array, *, plugin: bool) -> Array:
-    """The sum of `log_density` over columns that share their power, with one logarithm a row and not one a cell."""
-    columns = Predictive(*(table[:, : values.shape[1]].T[..., None] for table in tables))
-
-    def include(total: Array, column: tuple[Predictive, Array]) -> tuple[Array, None]:
-        predictive, value = column
-        distance = jnp.where(jnp.isnan(value), 0, predictive.distance(value))
-        # (1 + total)(1 + distance) − 1, without losing the digits of small distances.
-        return total + distance * (1 if plugin else 1 + total), None
-
-    def of_rows(values: Array) -> Array:
-        return jax.lax.scan(include, jnp.zeros((len(tables.centre), len(values))), (columns, values.T))[0].T
-
-    # The running totals of 64 rows stay in the fastest cache.
-    total = jax.lax.map(of_rows, values.reshape(-1, min(64, len(values)), values.shape[1])).reshape(len(values), -1)
-    offset = columns.offset[..., 0]
-    offsets = jax.lax.cond(
-        jnp.isnan(values.sum()),
-        lambda: jnp.where(jnp.isnan(values), 0.0, 1.0) @ offset,
-        lambda: jnp.broadcast_to(offset.sum(axis=0), total.shape),
-    )
-    return weight * (offsets - tables.power[:, 0] * (total if plugin else jnp.log1p(total)))
-
-
-FAMILY = Gaussian
+FAMILY = Gaussian()

@@ -1,184 +1,256 @@
-"""What the families of one number a cell share, so that each of them is only its formulas."""
+"""A family of one number a cell, from its formulas for one class and one column."""
 
 from abc import abstractmethod
-from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any
+from typing import ClassVar
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jaxtyping import Array
 
-from bayesnb.engine import cellwise
-from bayesnb.engine.cellwise import Cells, Located, Total, at, at_own_class, with_own_class
-from bayesnb.engine.kernels import across_classes, elementwise, place
-from bayesnb.engine.layout import Layout
+from bayesnb.data.features import Feature
+from bayesnb.engine import groups
+from bayesnb.engine.cells import Cells, Located, at, cellwise, entries, locate, picked
+from bayesnb.engine.kernels import elementwise
+from bayesnb.engine.variates import Variates
 from bayesnb.errors import InvalidValueError
-from bayesnb.families.base import Family, LeftOut
+from bayesnb.families.base import Drawn, Family, LeftOut, Tables, minus, weighted
 from bayesnb.families.block import Block
+from bayesnb.families.fitted import Fitted
+from bayesnb.priors import Priors, for_classes
+from bayesnb.shapes import CellMask, Classes, DrawnWeights, Floats, Frequencies, Labels, Mask, Places, Terms
 
 
-@dataclass(frozen=True, eq=False)
-class Measurement(Family):
-    """A family with one set of parameters for each class and slot.
+class Measurement(Family[Cells]):
+    """A subclass gives `Statistics`, `Declared`, `marginals` and the abstract methods below, and gets all the rest.
 
-    A belief, prior or posterior, is a NamedTuple whose field `live` is 0 for a column that is ignored.
+    The formulas are pure JAX. All but `summarise` work elementwise, and are given arrays that broadcast.
     """
 
-    _tables: dict[bool, Any] = field(default_factory=dict, init=False)
+    undefined: ClassVar[str] = "Give it a proper prior."  # The advice where `is_defined` fails.
 
-    @classmethod
-    def summarise(cls, total: Total, running: Any) -> Any:
-        """The statistics of some rows, where they are plain sums. `running` holds those of the rows before."""
-        return cls.Statistics(*total(cls.of_one))
+    # The verbs of `bayesnb.conjugate`
 
     @staticmethod
     @abstractmethod
-    def of_one(value: Any, weight: Any) -> Any:
-        """The statistics of a single cell."""
+    def summarise(x: Array, weights: Array) -> Tables:
+        """The statistics of a column. A weight may be 0, and so may all."""
+
+    @staticmethod
+    def merge(left: Tables, right: Tables) -> Tables:
+        """The statistics of both sets of rows together. By default they are sums."""
+        return jax.tree.map(jnp.add, left, right)
 
     @staticmethod
     @abstractmethod
-    def resolve(declared: Any, statistics: Any) -> Any:
-        """The prior belief, from a whole column's statistics with the classes along the first axis."""
+    def update(prior: Tables, statistics: Tables) -> Tables:
+        """The posterior, of the prior's type."""
 
     @staticmethod
     @abstractmethod
-    def update(belief: Any, statistics: Any) -> Any:
-        """The belief after some rows."""
+    def log_predictive(posterior: Tables, x: Array) -> Array:
+        """The log density of a new value, averaged over the posterior."""
 
     @staticmethod
     @abstractmethod
-    def predictive(belief: Any, *, plugin: bool) -> Any:
-        """What `log_density` needs, so that the costly part is done once and not for each row."""
-
-    @staticmethod
-    @abstractmethod
-    def log_density(predictive: Any, value: Array, *, plugin: bool) -> Array:
-        """The log predictive of a value."""
-
-    @staticmethod
-    @abstractmethod
-    def log_marginal(prior: Any, posterior: Any, statistics: Any) -> Array:
+    def log_evidence(prior: Tables, statistics: Tables) -> Array:
         """The log marginal likelihood of the rows."""
 
+    # The likelihood. Its parameters go by name, and include any that are known.
+
     @staticmethod
-    def cancels(whole: Any, left: Any, prior: Any = None) -> Array:
-        """Where `remove` lost too many digits for `left` to be used by itself, or together with a prior."""
-        return jnp.zeros(whole.count.shape, dtype=bool)
+    @abstractmethod
+    def log_likelihood(parameters: dict[str, Array], x: Array) -> Array:
+        """The log density of a value."""
+
+    @staticmethod
+    @abstractmethod
+    def estimate(posterior: Tables) -> dict[str, Array]:
+        """The parameters that `predictive="plugin"` plugs in."""
 
     @abstractmethod
-    def sample_values(self, belief: Any, rng: np.random.Generator) -> np.ndarray:
-        """One value from the predictive of each entry of a belief."""
+    def sample_parameters(self, distribution: Tables, draws: int, rng: np.random.Generator) -> dict[str, Floats]:
+        """Draws from each entry of a prior or a posterior, along a new last axis, with NumPy."""
 
-    @classmethod
-    def tally(cls, block: Block, cells: Cells, labels: np.ndarray, weights: np.ndarray, classes: int) -> Any:
-        return cellwise.summarise(cls, block.layout, cells, labels, weights, classes)
+    @abstractmethod
+    def sample_values(self, parameters: dict[str, Floats], rng: np.random.Generator) -> Floats:
+        """One value for each entry of the parameters, with NumPy."""
 
-    @cached_property
-    def prior(self) -> Any:
-        """Derived from slot 0, so that all the levels of a parent share their class's prior."""
-        shape = self.statistics.count.shape
-        whole = jax.tree.map(lambda table: table[:, self.block.layout.root], self.statistics)
-        by_class = jax.tree.map(lambda table: table.reshape(len(self.classes), -1), (self.declared, whole))
-        return jax.tree.map(lambda table: table.reshape(shape), across_classes(self.resolve, *by_class))
+    # Formulas that most families can leave as they are
 
-    @cached_property
-    def posterior(self) -> Any:
-        return elementwise(self.update, self.prior, self.statistics)
+    def remove(self, whole: Tables, part: Tables) -> Tables:
+        """The inverse of `merge`."""
+        fields = zip(whole._fields, whole, part, strict=True)
+        left = [minus(held, taken) if name in self.non_negative else held - taken for name, held, taken in fields]
+        return self.Statistics(*(jnp.where(left[0] > 0, field, 0) for field in left))
 
-    @cached_property
-    def live(self) -> np.ndarray:
-        return self.prior.live.any(axis=0)
+    def cancels(self, whole: Tables, left: Tables, prior: Tables | None = None) -> Array:
+        """Where `remove` lost too many digits for `left` to be used by itself, or together with a prior."""
+        lost = [abs(rest) < 1e-6 * abs(held) for held, rest in zip(whole, left, strict=True)]
+        return jnp.any(jnp.array(lost), axis=0) & (left.count > 0)
 
-    @property
-    def improper(self) -> np.ndarray:
-        return np.zeros(self.block.layout.size, dtype=bool)
+    def derive_prior(self, declared: Tables, column: Tables) -> tuple[Tables, Array]:
+        """The prior, and whether the column says anything, from its statistics. The first axis holds the classes."""
+        return declared, jnp.ones(column.count.shape, dtype=bool)
 
-    def score(
-        self, cells: Cells, weights: np.ndarray | None, plugin: bool, left_out: LeftOut | None = None
-    ) -> np.ndarray:
+    def is_defined(self, posterior: Tables) -> Array:
+        """Where the posterior is a distribution. Under a proper prior it always is."""
+        return jnp.ones(posterior[0].shape, dtype=bool)
+
+    def constant(self, prior: Tables) -> Floats | float:
+        """The value of a column that says nothing."""
+        return 0
+
+    def declare(self, feature: Feature, priors: Priors, classes: Classes) -> Floats:
+        """By default the declaration's `prior_fields` are those of `Declared`, and None is 0."""
+        given = (getattr(feature.column, name) or 0.0 for name in self.Declared._fields)
+        return np.array([for_classes(prior, classes, feature.name) for prior in given], dtype=float)[..., None]
+
+    # The family protocol, from those formulas
+
+    def statistics(self, block: Block, cells: Cells, labels: Labels, weights: Frequencies, classes: int) -> Tables:
+        return groups.by_stratum(
+            groups.Summariser(self.summarise, self.merge), block.layout, cells, labels, weights, classes
+        )
+
+    def merged(self, left: Tables, right: Tables) -> Tables:
+        return elementwise(self.merge, left, right)
+
+    def removed(self, whole: Tables, part: Tables) -> Tables:
+        return elementwise(self.remove, whole, part)
+
+    def declared(self, fitted: Fitted, left_out: LeftOut | None = None, root: Places | None = None) -> Tables:
+        """The declared prior as tables, or for left-out rows at the `root` of their cells."""
+        return fitted.declared if root is None else at(fitted.declared, root)
+
+    def _derive(self, fitted: Fitted) -> tuple[Tables, Mask]:
+        """From stratum 0, so that all the levels of a parent share their class's prior."""
+        column = jax.tree.map(lambda table: table[..., fitted.layout.root], fitted.statistics)
+        tables = self.declared(fitted), column
+        first = jax.tree.map(lambda table: np.moveaxis(np.broadcast_to(table, column.count.shape), -2, 0), tables)
+        return jax.tree.map(
+            lambda table: np.moveaxis(table, 0, -2), elementwise(self.derive_prior, *first, by_class=True)
+        )
+
+    def prior(self, fitted: Fitted) -> Tables:
+        return fitted.derived(self._derive)[0]
+
+    def live(self, fitted: Fitted) -> CellMask:
+        return np.asarray(fitted.derived(self._derive)[1].reshape(-1, fitted.layout.size).any(axis=0))
+
+    def posterior(self, fitted: Fitted) -> Tables:
+        return elementwise(self.update, fitted.prior, fitted.statistics)
+
+    def evidence(self, fitted: Fitted) -> float:
+        terms = elementwise(self.log_evidence, fitted.prior, fitted.statistics)
+        return float(terms[:, fitted.live & fitted.block.modelled].sum())
+
+    def describe(self, fitted: Fitted) -> list[str]:
+        prior = fitted.prior
+        listed = (zip(prior._fields, values, strict=True) for values in np.array(prior)[..., 0].T)
+        return [
+            f"{type(prior).__name__}({', '.join(f'{name}={value:.4g}' for name, value in pairs)})" for pairs in listed
+        ]
+
+    def log_plugin(self, posterior: Tables, x: Array) -> Array:
+        """The log density of a new value at the point estimate."""
+        return self.log_likelihood(self.estimate(posterior), x)
+
+    def terms(self, fitted: Fitted, cells: Cells, plugin: bool, left_out: LeftOut | None = None) -> Terms:
+        located, shape = locate(fitted.layout, cells), fitted.axes + cells.values.shape
         if left_out is not None:
-            return self._leave_one_out(cells, weights, plugin, left_out)
-        tables = self.predictive_tables(plugin)
-        return cellwise.score(_term, tables, self.block.layout, cells, weights, family=type(self), plugin=plugin)
+            return self._terms_left_out(fitted, located, plugin, left_out)
+        formula = self.log_plugin if plugin else self.log_predictive
+        terms = cellwise(formula, shape, at(fitted.posterior, located.place), located.values)
+        return _zero_unless(located.present & fitted.live[located.root], terms)
 
-    def predictive_tables(self, plugin: bool) -> Any:
-        """The posterior's `predictive`, on the device."""
-        if plugin not in self._tables:
-            self._tables[plugin] = place(elementwise(self.predictive, self.posterior, plugin=plugin))
-        return self._tables[plugin]
+    def _term_left_out(
+        self, declared: Tables, column: Tables, stratum: Tables, x: Array, share: Array, *, plugin: bool
+    ) -> Array:
+        """The term once `share` of the cell has left each class, under a new prior. NaN if digits were lost."""
+        cell = self.summarise_cells(x, share)
+        column_left, stratum_left = self.remove(column, cell), self.remove(stratum, cell)
+        prior, live = self.derive_prior(declared, column_left)
+        posterior = self.update(prior, stratum_left)
+        term = jnp.where(live, (self.log_plugin if plugin else self.log_predictive)(posterior, x), 0)
+        lost = self.cancels(column, column_left) | self.cancels(stratum, stratum_left, prior)
+        return jnp.where(lost | ~self.is_defined(posterior), jnp.nan, term)
 
-    def _leave_one_out(self, cells: Cells, weights: np.ndarray | None, plugin: bool, left_out: LeftOut) -> np.ndarray:
-        tables, shares = place((self.declared, self.statistics)), left_out.shares
+    def summarise_cells(self, x: Array, weights: Array) -> Tables:
+        """`summarise`, for each cell by itself."""
+        x, weights = jnp.broadcast_arrays(x, weights)
+        each = jax.vmap(self.summarise)(x.reshape(-1, 1), weights.reshape(-1, 1))
+        return jax.tree.map(lambda field: field.reshape(x.shape), each)
 
-        def run(rows: Any, weights: np.ndarray | None, *exact: Any) -> np.ndarray:
-            extras = (left_out.labels[rows, None], shares[rows, None], *exact)
-            static = {"family": type(self), "plugin": plugin}
-            return cellwise.score(
-                _term_without_row, tables, self.block.layout, cells.take(rows), weights, *extras, **static
-            )
-
-        scores = run(slice(None), weights)
-        rows = np.flatnonzero(np.isnan(scores.reshape(len(scores), -1) @ np.ones(scores[0].size)))
+    def _terms_left_out(self, fitted: Fitted, located: Located, plugin: bool, left_out: LeftOut) -> Terms:
+        labels, shape = left_out.labels, (len(fitted.classes), *located.values.shape)
+        shares = np.where(np.arange(shape[0])[:, None] == labels, left_out.shares, 0)[..., None]
+        column, stratum = at(fitted.statistics, located.root), at(fitted.statistics, located.place)
+        arguments = self.declared(fitted, left_out, located.root), column, stratum, located.values
+        terms = cellwise(self._term_left_out, shape, *arguments, shares, by_class=True, plugin=plugin)
+        terms = _zero_unless(located.present, terms)
+        rows, factors = np.nonzero(np.isnan(terms.sum(axis=0)))
         if len(rows):
-            unsure = np.isnan(run(rows, None)).any(axis=-1)
-            exact = (self._recount(cells, left_out, rows, unsure, within_slot) for within_slot in (False, True))
-            scores[rows] = run(rows, weights, unsure, *exact)
-            if np.isnan(scores[rows]).any():
+            declared, column, stratum, values = picked(arguments, shape[1:], rows, factors)
+            strata = fitted.layout.stratum[np.broadcast_to(located.place, shape[1:])[rows, factors]]
+            for tables, within in ((column, 0 * strata), (stratum, strata)):
+                recounted = self._recount(fitted.block, left_out, left_out.rows[rows], factors, within)
+                for table, exact in zip(tables, recounted, strict=True):
+                    table[labels[rows], np.arange(len(rows))] = exact[:, 0]
+            again = elementwise(
+                self._term_left_out, declared, column, stratum, values, 0.0, by_class=True, plugin=plugin
+            )
+            for factor in factors[np.isnan(again).any(axis=0)][:1]:
                 raise InvalidValueError(
-                    f"Without one of its rows, column {self.block.features[unsure.any(axis=0).argmax()].name!r} or "
-                    "another leaves a class with no spread, so its prior is undefined. Use gaussian_prior='auto'."
+                    f"Without one of its rows, column {fitted.block.features[factor].name!r} leaves a class with no "
+                    f"spread, so its prior is undefined. {self.undefined}"
                 )
-        return scores
+            terms[:, rows, factors] = again
+        return terms
 
-    def _recount(self, cells: Cells, left_out: LeftOut, rows: np.ndarray, unsure: np.ndarray, within_slot: bool) -> Any:
-        """For each unsure cell, its class's statistics from the other rows: no subtraction, so nothing cancels."""
-        values, weights = [], []
-        for which, factor in np.argwhere(unsure):
-            row = rows[which]
-            fellows = left_out.labels == left_out.labels[row]
-            if within_slot and cells.parents is not None and cells.parents[row, factor] >= 0:
-                fellows &= cells.parents[:, factor] == cells.parents[row, factor]
-            others = np.flatnonzero(fellows)
-            values.append(cells.values[others, factor])
-            weights.append(left_out.weights[others] - (others == row) * min(left_out.weights[row], 1))
-        groups = np.repeat(np.arange(len(values), dtype=np.int32), [len(own) for own in values])
-        one_column = Layout(np.array([1]), np.array([1])), Cells(np.concatenate(values)[:, None])
-        counted = cellwise.summarise(type(self), *one_column, groups, np.concatenate(weights), len(values))
-        return jax.tree.map(lambda table: table[np.cumsum(unsure) - 1, 0].reshape(unsure.shape), counted)
+    def _recount(self, block: Block, left_out: LeftOut, rows: Places, factors: Places, strata: Places) -> Tables:
+        """For each of some cells, its class's statistics from the other rows: no subtraction, so nothing cancels."""
+        cells, values, weights = block.cells(left_out.training), [], []
+        for row, factor, stratum in zip(rows, factors, strata, strict=True):
+            fellows = np.flatnonzero(left_out.all_labels == left_out.all_labels[row])
+            if stratum:
+                fellows = fellows[cells.parents[fellows, factor] == stratum - 1]
+            values.append(cells.values[fellows, factor])
+            weights.append(np.maximum(left_out.all_weights[fellows] - (fellows == row), 0))
+        which = np.repeat(np.arange(len(rows)), list(map(len, values)))
+        verbs = groups.Summariser(self.summarise, self.merge)
+        return groups.by_group(verbs, np.concatenate(values)[:, None], which, np.concatenate(weights), len(rows))
 
-    def log_evidence(self) -> float:
-        terms = elementwise(self.log_marginal, self.prior, self.posterior, self.statistics)
-        return float(terms[:, self.live & self.block.modelled].sum())
+    def _with_cell(self, posterior: Tables, x: Array) -> Tables:
+        return self.update(posterior, self.summarise_cells(x, jnp.ones_like(x)))
 
-    def sample(self, labels: np.ndarray, slots: np.ndarray, class_counts: np.ndarray, rng: np.random.Generator) -> Any:
-        return self.sample_values(jax.tree.map(lambda table: table[labels, slots], self.posterior), rng)
+    def draw_terms(self, fitted: Fitted, cells: Cells, weights: DrawnWeights, variates: Variates) -> Drawn:
+        """Each distinct cell is drawn once, and rows add them up."""
+
+        def of_cell(place: int, value: float, rng: np.random.Generator) -> Floats:
+            before = jax.tree.map(lambda table: table[..., place], fitted.posterior)
+            both = jax.tree.map(lambda *pair: np.stack(pair), before, elementwise(self._with_cell, before, value))
+            logs = elementwise(self.log_likelihood, self.sample_parameters(both, variates.draws, rng), value)
+            return weighted(weights[fitted.layout.factor[place]] * fitted.live[place], logs)
+
+        return Drawn.by_row(
+            variates.sum_by_row(
+                entries(fitted.layout, cells), (len(cells.values), 2, *fitted.axes, variates.draws), of_cell
+            )
+        )
+
+    def draw_parameters(
+        self, fitted: Fitted, distribution: Tables, draws: int, rng: np.random.Generator
+    ) -> dict[str, Floats]:
+        return self.sample_parameters(distribution, draws, rng)
+
+    def draw_cells(
+        self, fitted: Fitted, labels: Labels, strata: Places, class_counts: Floats, rng: np.random.Generator
+    ) -> Floats:
+        posterior = jax.tree.map(lambda table: table[labels, strata], fitted.posterior)
+        values = self.sample_values(self.sample_parameters(posterior, 1, rng), rng)[:, 0]
+        return np.where(fitted.live[strata], values, self.constant(posterior))
 
 
-def _term(tables: Any, cells: Located, *, family: type[Measurement], plugin: bool) -> Array:
-    return family.log_density(at(tables, cells.own), cells.values, plugin=plugin)
-
-
-def _term_without_row(
-    tables: Any, cells: Located, labels: Array, shares: Array, *exact: Any, family: type[Measurement], plugin: bool
-) -> Array:
-    """The term under statistics that lack the row, with the prior derived again. NaN asks for an exact recount."""
-    declared, statistics = tables
-
-    def without_row(places: Array, recounted: Any, prior: Any = None) -> tuple[Any, Array]:
-        whole = at_own_class(statistics, labels, places)
-        left = family.remove(whole, family.of_one(cells.values, shares))
-        if exact:
-            left = jax.tree.map(lambda one, other: jnp.where(exact[0], one, other), recounted, left)
-        unsure = family.cancels(whole, left, prior) & (not exact)
-        return with_own_class(at(statistics, places), labels, left), unsure
-
-    column, column_unsure = without_row(cells.root, exact and exact[1])
-    prior = family.resolve(at(declared, cells.root), column)
-    unit, unit_unsure = without_row(cells.own, exact and exact[2], prior)
-    posterior = family.update(prior, unit)
-    terms = family.log_density(family.predictive(posterior, plugin=plugin), cells.values, plugin=plugin)
-    own_class = jnp.arange(len(terms))[:, None, None] == labels
-    return jnp.where(column_unsure | (unit_unsure & own_class), jnp.nan, terms)
+def _zero_unless(used: Mask, terms: Terms) -> Terms:
+    return terms if used.all() else np.where(used, terms, 0)

@@ -1,58 +1,31 @@
-"""Centred moments: the statistics of a Gaussian column."""
+"""What a model does with Gaussian moments besides merging them: taking rows out, and pooling the classes."""
 
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from functools import reduce
 
-import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jaxtyping import Array
 
-from bayesnb.engine.cellwise import Total
-from bayesnb.engine.kernels import across_classes
-from bayesnb.families.special import minus, over_classes, ratio
-
-
-class Moments(NamedTuple):
-    """Weighted moments of each column within each class."""
-
-    count: Any  # type: ignore[assignment]
-    mean: Any
-    squares: Any  # About the mean: raw sums of squares lose every digit at a large offset.
+from bayesnb.conjugate._arithmetic import ratio
+from bayesnb.conjugate.gaussian import Moments
+from bayesnb.engine.kernels import elementwise
+from bayesnb.families.base import minus
 
 
-def summarise(total: Total, running: Moments) -> Moments:
-    """One pass about the running mean, and a second about the rows' own if the first lay too far to keep its digits."""
-
-    def summands(values: Array, weights: Array, centre: Array) -> tuple[Array, ...]:
-        return weights, weights * (values - centre), weights * (values - centre) ** 2
-
-    def about(centre: Array) -> Moments:
-        count, gaps, squares = total(summands, centre)
-        shift = ratio(gaps, count)
-        return Moments(count, centre + shift, jnp.maximum(squares - gaps * shift, 0))
-
-    rough = about(running.mean)
-    too_far = rough.count * (rough.mean - running.mean) ** 2 > 10 * rough.squares
-    return jax.lax.cond(too_far.any(), about, lambda _: rough, rough.mean)
-
-
-def merge(left: Moments, right: Moments) -> Moments:
-    """The moments of both sets of rows together."""
-    count = left.count + right.count
-    share = ratio(right.count, count)
-    gap = right.mean - left.mean
-    return Moments(count, left.mean + share * gap, left.squares + right.squares + left.count * share * gap**2)
+def over_classes(array: Array, combine: Callable[[Array, Array], Array] = jnp.add) -> Array:
+    """Reduce the first axis. A few classes are taken one by one, which compiles to a much faster loop."""
+    return reduce(combine, array) if len(array) <= 8 else combine.reduce(array, axis=0)  # type: ignore[attr-defined]
 
 
 def squares_taken(whole: Moments, part: Moments) -> Array:
     """How much of the sum of squares goes with `part`."""
-    return (
-        part.squares + part.count * ratio(whole.count, minus(whole.count, part.count)) * (part.mean - whole.mean) ** 2
-    )
+    leverage = ratio(whole.count, minus(whole.count, part.count))
+    return part.squares + part.count * leverage * (part.mean - whole.mean) ** 2
 
 
 def remove(whole: Moments, part: Moments) -> Moments:
-    """The moments of what is left."""
+    """The moments of what is left: the inverse of `gaussian.merge`."""
     count = minus(whole.count, part.count)
     mean = whole.mean - ratio(part.count, count) * (part.mean - whole.mean)
     squares = minus(whole.squares, squares_taken(whole, part))
@@ -77,14 +50,9 @@ def spread(moments: Moments) -> Array:
 
 def of_columns(moments: Moments) -> Moments:
     """`pooled`, for NumPy tables."""
-    return Moments(*(table[0] for table in across_classes(_pooled_for_each_class, moments)))
+    return Moments(*(table[0] for table in elementwise(pooled, moments, by_class=True)))
 
 
-def widest_variance(moments: Moments) -> float:
-    """The largest variance of a column, over all its rows."""
-    count, _, squares = of_columns(moments)
-    return float((squares / np.where(count > 0, count, 1)).max())
-
-
-def _pooled_for_each_class(moments: Moments) -> Moments:
-    return Moments(*(jnp.broadcast_to(table, moments.count.shape) for table in pooled(moments)))
+def widest_variance(columns: Moments) -> np.ndarray:
+    """The largest variance along the last axis of pooled moments."""
+    return np.max(columns.squares / np.where(columns.count > 0, columns.count, 1), axis=-1)

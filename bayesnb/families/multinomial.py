@@ -1,118 +1,114 @@
-"""A vector of counts under a Dirichlet prior, with a Dirichlet-multinomial predictive.
+"""A vector of counts: `conjugate.multinomial` for sparse rows.
 
 The multinomial coefficient is left out throughout, since it is the same for every class.
 """
 
 import zlib
-from functools import cached_property
-from typing import Any
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 import pandas as pd
-from jax import Array
+from jaxtyping import Array
 from scipy import sparse, special
 
 from bayesnb import limits
+from bayesnb.conjugate._arithmetic import log_rising
+from bayesnb.conjugate.categorical import Counts
 from bayesnb.data.vectors import Vectors
 from bayesnb.engine.kernels import elementwise
 from bayesnb.engine.sparse import class_totals, map_vectors
-from bayesnb.families.base import Drawn, LeftOut
+from bayesnb.engine.variates import Entries, Variates, log_gamma
+from bayesnb.families.base import Drawn, LeftOut, weighted
 from bayesnb.families.block import Block
-from bayesnb.families.dirichlet import Belief, Counts, Observed, log_mean, update_without
-from bayesnb.families.noise import Entries, Noise, log_gamma
-from bayesnb.families.special import log_rising
+from bayesnb.families.dirichlet import Beta, Observed, update
+from bayesnb.families.fitted import Fitted
 from bayesnb.families.vector import VectorFamily
+from bayesnb.shapes import DrawnWeights, Floats, Frequencies, Labels, Places
 
 
-def burst(alpha: Array, count: Array) -> Array:
+def overdispersion(alpha: Array, count: Array) -> Array:
     """What the predictive adds to the plug-in's count · ln α, because a word seen once is likelier again. 0 at 1."""
     return jnp.where(alpha > 0, log_rising(alpha, count) - count * jnp.log(alpha), 0)
 
 
-def _word_without_row(prior: Belief, observed: Observed, hits: Array, trials: Array) -> tuple[Belief, Array]:
-    belief = update_without(prior, observed, hits, trials)
-    return belief, log_mean(belief)
-
-
 class Multinomial(VectorFamily):
-    """The posterior of one vector of counts."""
+    """A multinomial likelihood under a Dirichlet prior."""
 
-    @classmethod
-    def tally(cls, block: Block, cells: Vectors, labels: np.ndarray, weights: np.ndarray, classes: int) -> Counts:
-        return Counts(class_totals(cells, labels, weights, classes))
+    def statistics(self, block: Block, cells: Vectors, labels: Labels, weights: Frequencies, classes: int) -> Counts:
+        return Counts(class_totals(cells, labels, weights, classes))  # type: ignore[arg-type]
 
-    @cached_property
-    def _by_word(self) -> np.ndarray:
-        return np.ascontiguousarray(self.log_probability.T)
+    def _by_word(self, fitted: Fitted) -> Floats:
+        return np.ascontiguousarray(self.log_probability(fitted).reshape(-1, fitted.layout.size).T)
 
-    def log_predictive(self, vectors: Vectors, plugin: bool) -> np.ndarray:
-        table = self._by_word
+    def log_predictive(self, fitted: Fitted, vectors: Vectors, plugin: bool) -> Floats:
+        table = fitted.derived(self._by_word)
 
-        def of_chunk(chunk: Vectors, _: slice) -> np.ndarray:
+        def of_chunk(chunk: Vectors, _: slice) -> Floats:
             terms = chunk.matrix @ table
-            return terms if plugin else terms + self._word_bursts(chunk.matrix) + self._length_terms(chunk.matrix)
+            return (
+                terms if plugin else terms + _repeat_terms(fitted, chunk.matrix) + _length_terms(fitted, chunk.matrix)
+            )
 
         return map_vectors(of_chunk, vectors, table.shape[1])
 
-    def _word_bursts(self, matrix: sparse.csr_array) -> np.ndarray:
-        """Most counts are 1 and add nothing, and the other (word, count) pairs repeat: each is computed once."""
-        entries = np.flatnonzero(matrix.data != 1)
-        which, pairs = pd.factorize(matrix.indices[entries] + 1j * matrix.data[entries])
-        bursts = elementwise(burst, self.posterior.alpha[:, pairs.real.astype(int)].T, pairs.imag[:, None])
-        ends = np.searchsorted(entries, matrix.indptr)
-        return sparse.csr_array((np.ones(len(entries)), which, ends), shape=(matrix.shape[0], len(pairs))) @ bursts
-
-    def _length_terms(self, matrix: sparse.csr_array) -> np.ndarray:
-        which, lengths = pd.factorize(_lengths(matrix))
-        return -elementwise(burst, self.posterior.total[:, 0], lengths[:, None])[which]
-
-    def word_terms(self, vectors: Vectors, plugin: bool) -> tuple[np.ndarray, np.ndarray]:
+    def word_terms(self, fitted: Fitted, vectors: Vectors, plugin: bool) -> tuple[Floats, Floats]:
         words, counts = vectors.matrix.indices, vectors.matrix.data[:, None]
-        terms = counts * self._by_word[words]
+        terms = counts * fitted.derived(self._by_word)[words]
         if plugin:
-            return terms, np.zeros((len(vectors.present), len(self.classes)))
-        return terms + elementwise(burst, self.posterior.alpha[:, words].T, counts), self._length_terms(vectors.matrix)
+            return terms, np.zeros((len(vectors.present), len(fitted.classes)))
+        repeats = elementwise(overdispersion, fitted.posterior.alpha[:, words].T, counts)
+        return terms + repeats, _length_terms(fitted, vectors.matrix)
 
-    def own_class_without_row(self, vectors: Vectors, plugin: bool, left_out: LeftOut) -> np.ndarray:
-        tables, all_shares = jax.tree.map(np.ravel, (self.prior, self.observed)), left_out.shares
+    def log_predictive_left_out(self, fitted: Fitted, vectors: Vectors, plugin: bool, left_out: LeftOut) -> Floats:
+        terms, learned = (
+            self.log_predictive(fitted, vectors, plugin),
+            fitted.block.cells(left_out.training).take(left_out.rows),
+        )
 
-        def of_chunk(chunk: Vectors, span: slice) -> np.ndarray:
-            rows, counts, lengths, shares = chunk.rows, chunk.matrix.data, _lengths(chunk.matrix), all_shares[span]
-            places = left_out.labels[span][rows] * chunk.matrix.shape[1] + chunk.matrix.indices
-            own = jax.tree.map(lambda table: table.take(places), tables)
-            belief, logs = elementwise(_word_without_row, *own, shares[rows] * counts, (shares * lengths)[rows])
-            terms = counts * logs
-            if not plugin:
-                repeated, filled = np.flatnonzero(counts != 1), np.flatnonzero(lengths)
-                firsts = chunk.matrix.indptr[filled]
-                terms[repeated] += elementwise(burst, belief.alpha[repeated], counts[repeated])
-                terms[firsts] -= elementwise(burst, belief.total[firsts], lengths[filled])
-            return np.bincount(rows, terms, minlength=len(lengths))
+        def of_chunk(chunk: Vectors, rows: slice) -> Floats:
+            return self._in_own_class(fitted, chunk, learned.take(rows), plugin, left_out.take(rows))
 
-        return map_vectors(of_chunk, vectors, 32)
+        terms[np.arange(len(terms)), left_out.labels] = map_vectors(of_chunk, vectors, 32)
+        return terms
 
-    def draw(self, cells: Vectors, weights: np.ndarray, noise: Noise) -> Drawn:
+    def _in_own_class(
+        self, fitted: Fitted, asked: Vectors, learned: Vectors, plugin: bool, left_out: LeftOut
+    ) -> Floats:
+        rows, counts, lengths, shares = asked.rows, asked.matrix.data, _lengths(asked.matrix), left_out.shares
+        cell = left_out.labels[rows], asked.matrix.indices
+        prior = Beta(*(table[cell] for table in fitted.prior))
+        observed = Observed(*(table[cell] for table in fitted.derived(self.observed)))
+        hits = shares[rows] * counts
+        (alpha, beta), logs = update(prior, observed, hits, (shares * lengths)[rows] - hits)
+        terms = counts * logs
+        if not plugin:
+            repeated, filled = np.flatnonzero(counts != 1), np.flatnonzero(lengths)
+            firsts = asked.matrix.indptr[filled]
+            terms[repeated] += elementwise(overdispersion, alpha[repeated], counts[repeated])
+            terms[firsts] -= elementwise(overdispersion, alpha[firsts] + beta[firsts], lengths[filled])
+        return np.bincount(rows, terms, minlength=len(lengths))
+
+    def draw_terms(self, fitted: Fitted, cells: Vectors, weights: DrawnWeights, variates: Variates) -> Drawn:
         """A Dirichlet is Gammas over their sum: one for each word that is present, and one for all the rest."""
-        alpha, matrix = self.posterior.alpha, cells.matrix
-        terms = np.zeros((matrix.shape[0], 2, len(alpha), noise.draws))
+        alpha, matrix = fitted.posterior.alpha, cells.matrix
+        terms = np.zeros((matrix.shape[0], 2, *fitted.axes, variates.draws))
 
-        def of_word(word: int, count: float, rng: np.random.Generator) -> np.ndarray:
-            return log_gamma(alpha[:, word] + np.array([[0], [count]]), noise.draws, rng)
+        def of_word(word: int, count: float, rng: np.random.Generator) -> Floats:
+            return log_gamma(np.stack([alpha[..., word], alpha[..., word] + count]), variates.draws, rng)
 
-        def summands(word: int, count: float, rng: np.random.Generator) -> np.ndarray:
+        def summands(word: int, count: float, rng: np.random.Generator) -> Floats:
             logs = of_word(word, count, rng)
             return np.stack([count * logs, np.exp(logs)])
 
-        entries = Entries(cells.rows, matrix.indices, matrix.data, np.ones(matrix.nnz))
-        sums = noise.sum_by_row(entries, (len(terms), 2, *terms.shape[1:]), summands)
+        sums = variates.sum_by_row(
+            Entries(cells.rows, matrix.indices, matrix.data), (len(terms), 2, *terms.shape[1:]), summands
+        )
         for row in np.flatnonzero(np.diff(matrix.indptr)):
             span = slice(matrix.indptr[row], matrix.indptr[row + 1])
             words, counts = matrix.indices[span], matrix.data[span]
-            rng = noise.generator(zlib.crc32(words.astype(np.int64).tobytes()))
-            others = np.maximum(self.posterior.total[:, 0] - alpha[:, words].sum(axis=1), 0)
-            log_others = log_gamma(others * (len(words) < alpha.shape[1]), noise.draws, rng)
+            rng = variates.generator(zlib.crc32(words.astype(np.int64).tobytes()))
+            others = np.maximum(_total(fitted) - alpha[..., words].sum(axis=-1), 0)
+            log_others = log_gamma(others * (len(words) < alpha.shape[-1]), variates.draws, rng)
             top, present = sums[row]
             total = present + np.exp(log_others)
             if total.min() > 1e-300:
@@ -121,11 +117,13 @@ class Multinomial(VectorFamily):
                 logs = np.array([of_word(word, count, rng) for word, count in zip(words, counts, strict=True)])
                 log_total = np.logaddexp(special.logsumexp(logs, axis=0), log_others)
                 terms[row] = np.tensordot(counts, logs - log_total, axes=1)
-        return Drawn.by_row(weights[0] * terms)
+        return Drawn.by_row(weighted(weights[0], terms))
 
-    def sample(self, labels: np.ndarray, slots: np.ndarray, class_counts: np.ndarray, rng: np.random.Generator) -> Any:
+    def draw_cells(
+        self, fitted: Fitted, labels: Labels, strata: Places, class_counts: Floats, rng: np.random.Generator
+    ) -> sparse.csr_array:
         """Pólya's urn. The model says nothing of lengths, so they are Poisson about their class's mean."""
-        words = self.observed.trials[:, 0]
+        words = fitted.statistics.count.sum(axis=1)
         overall = words.sum() / (class_counts.sum() or 1)
         lengths = rng.poisson(
             np.divide(words, class_counts, out=np.full(len(words), overall), where=class_counts > 0)[labels]
@@ -134,22 +132,42 @@ class Multinomial(VectorFamily):
         rows = np.repeat(np.arange(len(labels)), lengths)
         tokens = np.empty(len(rows), dtype=np.int32)
         for label in np.unique(labels):
-            own = labels[rows] == label
-            tokens[own] = rng.choice(self.block.layout.size, own.sum(), p=np.exp(self.log_probability[label]))
+            of_class = labels[rows] == label
+            tokens[of_class] = rng.choice(
+                fitted.layout.size, of_class.sum(), p=np.exp(self.log_probability(fitted)[label])
+            )
         # Each token is fresh with weight `total`, or else a copy of one of those before it in its row.
         source = np.arange(len(rows))
         before = source - np.repeat(np.cumsum(lengths) - lengths, lengths)
-        pick = rng.random(len(rows)) * (before + self.posterior.total[labels[rows], 0])
+        pick = rng.random(len(rows)) * (before + _total(fitted)[labels[rows]])
         source = np.where(pick < before, source - before + np.minimum(pick, before).astype(int), source)
         while (source[source] != source).any():
             source = source[source]
-        return sparse.csr_array(
-            (np.ones(len(rows)), (rows, tokens[source])), shape=(len(labels), self.block.layout.size)
-        )
+        return sparse.csr_array((np.ones(len(rows)), (rows, tokens[source])), shape=(len(labels), fitted.layout.size))
 
 
-def _lengths(matrix: sparse.csr_array) -> np.ndarray:
+def _total(fitted: Fitted) -> Floats:
+    """The posterior concentration of all the words together."""
+    return fitted.posterior.alpha[..., 0] + fitted.posterior.beta[..., 0]
+
+
+def _lengths(matrix: sparse.csr_array) -> Floats:
     return matrix @ np.ones(matrix.shape[1])
 
 
-FAMILY = Multinomial
+def _repeat_terms(fitted: Fitted, matrix: sparse.csr_array) -> Floats:
+    """Most counts are 1 and add nothing, and the other (word, count) pairs repeat: each is computed once."""
+    entries = np.flatnonzero(matrix.data != 1)
+    which, pairs = pd.factorize(matrix.indices[entries] + 1j * matrix.data[entries])
+    alpha = fitted.posterior.alpha.reshape(-1, matrix.shape[1])[:, pairs.real.astype(int)]
+    ends = np.searchsorted(entries, matrix.indptr)
+    incidence = sparse.csr_array((np.ones(len(entries)), which, ends), shape=(matrix.shape[0], len(pairs)))
+    return incidence @ elementwise(overdispersion, alpha.T, pairs.imag[:, None])
+
+
+def _length_terms(fitted: Fitted, matrix: sparse.csr_array) -> Floats:
+    which, lengths = pd.factorize(_lengths(matrix))
+    return -elementwise(overdispersion, _total(fitted).ravel(), lengths[:, None])[which]
+
+
+FAMILY = Multinomial()

@@ -13,8 +13,8 @@ from bayesnb.inference.compare import SHARES
 from bayesnb.inference.generative import PREVALENCE, Generative
 from bayesnb.posterior.class_prior import COLUMN
 from bayesnb.posterior.draws import Sampler
+from bayesnb.posterior.factors import Factor, plain_structure
 from bayesnb.posterior.model import Posterior
-from bayesnb.posterior.structure import Factor, Structure
 
 QUERY_DRAWS = 20_000
 _NAMES = ["variable", "column", "parameter", "label", "level", "given"]
@@ -36,10 +36,12 @@ def of_parameters(model: Generative) -> Iterator[tuple[str, Exact]]:
         yield PREVALENCE, Exact(_frame(names), np.array([marginal.quantile(share).ravel() for share in SHARES]))
     for term in model.terms:
         places = list(itertools.product(*term.axes.values()))
-        shown = [", ".join(map(str, own)) for own in itertools.product(*(model.coordinates[dim] for dim in term.axes))]
+        shown = [
+            ", ".join(map(str, names)) for names in itertools.product(*(model.coordinates[dim] for dim in term.axes))
+        ]
         levels = [place[-1] if term.feature.levels else None for place in places]
         givens = [f"{term.parent.name} = {place[1]}" if term.parent else None for place in places]
-        for parameter, marginal in term.family.marginals(term.family.posterior).items():
+        for parameter, marginal in term.fitted.marginals.items():
             variable = term.variables[parameter]
             names = [
                 (f"{variable}[{text}]", term.feature.name, parameter, place[0], level, given)
@@ -64,8 +66,8 @@ def _as_the_program_reads(model: Generative, encoded: Encoded) -> Posterior:
     terms = [term for term in model.terms if term.observed(encoded).present[0]]
     factors = tuple(Factor(term.feature.key, term.parent.key if term.parent else None) for term in terms)
     whole = model.posterior
-    tally = whole.tally.reshaped(whole.schema, whole.classes, Structure((factors,)))
-    return Posterior(tally, replace(whole.priors, predictive="posterior"))
+    statistics = whole.statistics.reshaped(whole.schema, whole.classes, plain_structure(factors))
+    return Posterior(statistics, replace(whole.priors, predictive="posterior"))
 
 
 def _frame(names: list[Any]) -> pd.DataFrame:

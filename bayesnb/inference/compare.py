@@ -23,7 +23,7 @@ def compare(draws: np.ndarray, exact: np.ndarray, exact_draws: float = np.inf) -
     Quantiles that were themselves found from `exact_draws` independent draws have an error too.
     """
     chunks = slices(draws.shape[-1], max(1, _CHUNK_NUMBERS // draws[..., 0].size))
-    return pd.concat([_compare(draws[..., own], exact[:, own], exact_draws) for own in chunks], ignore_index=True)
+    return pd.concat([_compare(draws[..., chunk], exact[:, chunk], exact_draws) for chunk in chunks], ignore_index=True)
 
 
 def gap_of_means(draws: np.ndarray, exact: np.ndarray) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Exact, independent draws from the posterior, for ArviZ."""
 
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import jax
 import numpy as np
@@ -9,12 +9,14 @@ import xarray as xr
 from jax import Array
 
 from bayesnb import limits
-from bayesnb.engine.kernels import kernel
+from bayesnb.engine.kernels import run
 from bayesnb.errors import warn
-from bayesnb.families.base import Family
+from bayesnb.families import dirichlet
+from bayesnb.families.base import Tables
+from bayesnb.families.fitted import Fitted
 from bayesnb.inference import groups
-from bayesnb.inference.counterparts.base import Counterpart, Parameters
 from bayesnb.inference.generative import PREVALENCE, Generative, Observed, Term
+from bayesnb.inference.numpyro_models.base import NumPyroModel, Parameters
 from bayesnb.inference.program import in_each_class
 from bayesnb.posterior.training import Training
 from bayesnb.threads import slices
@@ -67,38 +69,45 @@ def _refuse_too_large(model: Generative, rows: Training | None, draws: int, chai
         limits.refuse_above(limits.RESULT_NUMBERS, amount, "The number of values in the export", advice)
 
 
-def _draw(model: Generative, belief: str, draws: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
-    """Each variable's draws, along a first axis. A child's have the parent-free slot in front."""
+def _draw(
+    model: Generative, which: Literal["prior", "posterior"], draws: int, rng: np.random.Generator
+) -> dict[str, np.ndarray]:
+    """Each variable's draws, along a first axis. A child's have the parent-free stratum in front."""
     drawn = {}
     if model.prevalence is not None:
-        drawn[PREVALENCE] = _sample(model.prevalence, belief, draws, rng)["probability"][:, 0]
+        drawn[PREVALENCE] = dirichlet.sample(
+            getattr(model.prevalence, which).alpha, model.prevalence.layout, draws, rng
+        ).T
     for term in model.terms:
-        tables = _sample(term.family, belief, draws, rng)
+        tables = _sample(term.fitted, getattr(term.fitted, which), draws, rng)
         drawn |= {variable: term.shaped(tables[name], stand_in=True) for name, variable in term.variables.items()}
     return drawn
 
 
-def _sample(family: Family, belief: str, draws: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
+def _sample(fitted: Fitted, distribution: Tables, draws: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
     """Tables of shape (draws, classes, cells), made in chunks so that a vocabulary needs no second copy."""
-    shape = (len(family.classes), family.block.layout.size)
-    tables = {name: np.empty((draws, *shape)) for name in family.marginals(family.posterior)}
+    shape = (len(fitted.classes), fitted.layout.size)
+    tables = {name: np.empty((draws, *shape)) for name in fitted.marginals}
     for chunk in slices(draws, max(1, _CHUNK_NUMBERS // (shape[0] * shape[1]))):
-        for name, part in family.sample_parameters(getattr(family, belief), chunk.stop - chunk.start, rng).items():
-            tables[name][chunk] = np.moveaxis(part, -1, 0)
+        parameters = fitted.family.draw_parameters(fitted, distribution, chunk.stop - chunk.start, rng)
+        for name, table in tables.items():
+            table[chunk] = np.moveaxis(parameters[name], -1, 0)
     return tables
 
 
 def _group(model: Generative, drawn: dict[str, np.ndarray], chains: int) -> xr.Dataset:
     children = [variable for term in model.terms if term.parent for variable in term.variables.values()]
     tables = drawn | {variable: drawn[variable][:, :, 1:] for variable in children}
-    return groups.of_parameters(model, {name: own.reshape(chains, -1, *own.shape[1:]) for name, own in tables.items()})
+    return groups.of_parameters(
+        model, {name: table.reshape(chains, -1, *table.shape[1:]) for name, table in tables.items()}
+    )
 
 
 def _log_likelihood(model: Generative, drawn: dict[str, np.ndarray], rows: Training, draws: int) -> np.ndarray:
-    """Log P(label | row, θ) of shape (draws, rows). As in predicting, a child without its parent uses slot 0."""
+    """Log P(label | row, θ) of shape (draws, rows). As in predicting, a child without its parent uses stratum 0."""
     posterior, count, classes = model.posterior, len(rows.labels), len(model.posterior.classes)
     columns = [(term, term.observed(rows.encoded, stand_in=True)) for term in model.terms]
-    entries = max([count, *(own.matrix.nnz for own in rows.encoded.vectors.values())])
+    entries = max([count, *(vectors.matrix.nnz for vectors in rows.encoded.vectors.values())])
     with np.errstate(divide="ignore"):
         log_prevalence = np.log(drawn[PREVALENCE]) if model.prevalence else posterior.class_prior.log_probability
     result = np.empty((draws, count))
@@ -115,8 +124,12 @@ def _log_likelihood(model: Generative, drawn: dict[str, np.ndarray], rows: Train
 
 def _terms(term: Term, drawn: dict[str, np.ndarray], chunk: slice, observed: Observed) -> np.ndarray:
     parameters = {name: drawn[variable][chunk] for name, variable in term.variables.items()}
-    return kernel(_by_draw)(parameters, observed, counterpart=term.counterpart, classes=len(term.family.classes))
+    return run(
+        _by_draw, term.prior, parameters, observed, numpyro_model=term.numpyro_model, classes=len(term.fitted.classes)
+    )
 
 
-def _by_draw(parameters: Parameters, observed: Observed, *, counterpart: type[Counterpart], classes: int) -> Array:
-    return jax.vmap(partial(in_each_class, counterpart, observed=observed, classes=classes))(parameters)
+def _by_draw(
+    prior: Tables, parameters: Parameters, observed: Observed, *, numpyro_model: type[NumPyroModel], classes: int
+) -> Array:
+    return jax.vmap(partial(in_each_class, numpyro_model, prior, observed=observed, classes=classes))(parameters)

@@ -12,28 +12,29 @@ from bayesnb.data.features import Feature
 from bayesnb.data.schema import Encoded, Schema
 from bayesnb.data.table import Table
 from bayesnb.errors import InvalidValueError, show_all
-from bayesnb.families.base import Family
-from bayesnb.inference.counterparts import Counterpart, counterpart_of
-from bayesnb.inference.counterparts.base import Entries
+from bayesnb.families.fitted import Fitted
 from bayesnb.inference.names import coordinate, stems
+from bayesnb.inference.numpyro_models import NumPyroModel, numpyro_model_of
+from bayesnb.inference.numpyro_models.base import Entries
+from bayesnb.posterior.class_prior import ClassPrior
 from bayesnb.posterior.model import Posterior
 
 PREVALENCE = "prevalence"
 
 
 class Observed(NamedTuple):
-    """One column's cells, ready for its counterpart."""
+    """One column's cells, ready for its NumPyro model."""
 
     cells: Any
     present: Any
-    slots: tuple[Any, ...]  # The parent's level in each row, if there is a parent.
+    strata: tuple[Any, ...]  # The parent's level in each row, if there is a parent.
 
 
 @dataclass(frozen=True, eq=False)
 class Term:
     """One factor, P(column | class, parent), with the stems of both names."""
 
-    family: Family
+    fitted: Fitted
     variables: dict[str, str]  # The variable of each parameter.
     stem: str
     parent_stem: str | None = None
@@ -41,22 +42,22 @@ class Term:
     @property
     def feature(self) -> Feature:
         """The column."""
-        return self.family.block.features[0]
+        return self.fitted.block.features[0]
 
     @property
     def parent(self) -> Feature | None:
         """Its parent."""
-        return self.family.block.parents[0]
+        return self.fitted.block.parents[0]
 
     @property
-    def counterpart(self) -> type[Counterpart]:
+    def numpyro_model(self) -> type[NumPyroModel]:
         """Its prior and likelihood in NumPyro."""
-        return counterpart_of(self.feature)
+        return numpyro_model_of(self.feature)
 
     @cached_property
     def axes(self) -> dict[str, tuple[Any, ...]]:
         """The name and the values of each axis of its parameters."""
-        axes = {"label": self.family.classes}
+        axes = {"label": self.fitted.classes}
         if self.parent is not None:
             axes[f"{self.parent_stem}_level"] = self.parent.levels
         return axes | ({f"{self.stem}_level": self.feature.levels} if self.feature.levels else {})
@@ -69,25 +70,25 @@ class Term:
     @cached_property
     def prior(self) -> Any:
         """The family's prior, along `axes`."""
-        return type(self.family.prior)(*map(self.shaped, self.family.prior))
+        return type(self.fitted.prior)(*map(self.shaped, self.fitted.prior))
 
     def shaped(self, table: np.ndarray, *, stand_in: bool = False) -> np.ndarray:
-        """A table (..., classes, cells) along `axes`. With `stand_in`, a child keeps its parent-free slot in front."""
+        """A table (..., classes, cells) along `axes`. With `stand_in`, a child keeps its stratum 0 in front."""
         if self.parent is not None:
             table = table.reshape(*table.shape[:-1], 1 + len(self.parent.levels), -1)[..., 0 if stand_in else 1 :, :]
         return table if self.feature.levels else table[..., 0]
 
     def observed(self, encoded: Encoded, *, stand_in: bool = False) -> Observed:
-        """Its cells. One whose parent is missing is left out, unless the parent-free slot may stand in."""
-        found = self.family.block.cells(encoded)
+        """Its cells. One whose parent is missing is left out, unless the parent-free stratum may stand in."""
+        found = self.fitted.block.cells(encoded)
         if self.feature.store == "sparse":
             return Observed(Entries(found.rows, found.matrix.indices, found.matrix.data), found.present, ())
         values = found.values[:, 0]
         present = values >= 0 if self.feature.store == "codes" else ~np.isnan(values)
         if self.parent is None:
             return Observed(np.where(present, values, 0), present, ())
-        slots = found.parents[:, 0].astype(int) + stand_in
-        return Observed(np.where(present, values, 0), present & (slots >= 0), (np.maximum(slots, 0),))
+        strata = found.parents[:, 0].astype(int) + stand_in
+        return Observed(np.where(present, values, 0), present & (strata >= 0), (np.maximum(strata, 0),))
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,9 +103,11 @@ class Generative:
         _ = self.posterior.class_prior.log_probability, [term.prior for term in self.terms]
 
     @property
-    def prevalence(self) -> Family | None:
-        """The posterior of the class probabilities. None if they are certain."""
-        return self.posterior.class_prior.dirichlet if len(self.posterior.classes) > 1 else None
+    def prevalence(self) -> ClassPrior | None:
+        """The class probabilities, unless they are certain."""
+        return (
+            None if self.posterior.class_prior.fixed or len(self.posterior.classes) == 1 else self.posterior.class_prior
+        )
 
     @property
     def size(self) -> int:
@@ -120,18 +123,20 @@ class Generative:
     @cached_property
     def coordinates(self) -> dict[str, np.ndarray]:
         """The values along each dimension."""
-        axes = {"label": self.posterior.classes} | {name: own for term in self.terms for name, own in term.axes.items()}
+        axes = {"label": self.posterior.classes} | {
+            name: values for term in self.terms for name, values in term.axes.items()
+        }
         return {name: coordinate(values) for name, values in axes.items()}
 
     @property
     def improper(self) -> list[str]:
         """The columns whose prior is improper."""
-        return [term.feature.name for term in self.terms if term.family.improper.any()]
+        return [term.feature.name for term in self.terms if term.fitted.improper.any()]
 
     @property
     def improper_prevalence(self) -> bool:
         """Whether the class prior is."""
-        return self.prevalence is not None and bool(self.prevalence.improper.any())
+        return self.prevalence is not None and not self.prevalence.prior.alpha.all()
 
     def refuse_improper(self, method: str) -> None:
         """NumPyro needs priors that are distributions."""
@@ -156,26 +161,26 @@ class Generative:
 
 def generative(posterior: Posterior, only: Any, method: str) -> Generative:
     """The generative model of the columns that `only` picks, less those that say nothing."""
-    if posterior.tally.structure.averaged:
+    if posterior.statistics.structure.members:
         raise InvalidValueError(
             f"{method} describes one generative model, but dependence='aode' averages several, each with parameters of "
             "its own. Use dependence='tan', or look at one member with SuperParent(name)."
         )
     names = [feature.name for feature in posterior.schema.features if not feature.variant]
     picked, stem = set(names) if only is None else _picked(posterior.schema, only), stems(names)
-    terms = {term.feature.name: term for family in posterior.generative for term in _terms(family, picked, stem)}
+    terms = {term.feature.name: term for fitted in posterior.generative.blocks for term in _terms(fitted, picked, stem)}
     return Generative(posterior, tuple(terms[name] for name in names if name in terms))
 
 
-def _terms(family: Family, picked: set[str], stem: dict[str, str]) -> Iterator[Term]:
+def _terms(fitted: Fitted, picked: set[str], stem: dict[str, str]) -> Iterator[Term]:
     """A block's picked factors, less constant columns and the children of a column that is always missing."""
-    block, marginals = family.block, family.marginals(family.posterior)
+    block, marginals = fitted.block, fitted.marginals
     uncertain = np.any([marginal.sd.any(axis=0) for marginal in marginals.values()], axis=0)
-    telling = family.live & block.modelled & (uncertain | (block.layout.widths[block.layout.factor] > 1))
+    telling = fitted.live & block.modelled & (uncertain | (block.layout.widths[block.layout.factor] > 1))
     for factor, (feature, parent) in enumerate(zip(block.features, block.parents, strict=True)):
         if feature.name in picked and telling[block.layout.span(factor)].any():
             variables = {name: f"{stem[feature.name]}_{name}" for name in marginals}
-            yield Term(family.single(factor), variables, stem[feature.name], stem[parent.name] if parent else None)
+            yield Term(fitted.single(factor), variables, stem[feature.name], stem[parent.name] if parent else None)
 
 
 def _picked(schema: Schema, only: Any) -> set[str]:

@@ -16,8 +16,8 @@ from tqdm import tqdm
 
 from bayesnb.data.schema import Encoded
 from bayesnb.inference import program
-from bayesnb.inference.counterparts.base import Parameters, Rescale
 from bayesnb.inference.generative import Generative, Term
+from bayesnb.inference.numpyro_models.base import Parameters, Rescale
 from bayesnb.inference.supports import onto
 from bayesnb.posterior.training import Training
 from bayesnb.threads import for_slices
@@ -71,12 +71,12 @@ class Target:
     def _constrained(self, position: Array) -> tuple[Parameters, Any]:
         values, log_jacobian = self.unravel(position), jnp.zeros(())
         for term, rescale in self.rescalings.items():
-            moved, own = rescale(program.parameters_of(term, values))
+            moved, log_slope = rescale(program.parameters_of(term, values))
             values |= {variable: moved[name] for name, variable in term.variables.items()}
-            log_jacobian += own
+            log_jacobian += log_slope
         for name, support in self.supports.items():
-            values[name], own = onto(support, values[name])
-            log_jacobian += own
+            values[name], log_slope = onto(support, values[name])
+            log_jacobian += log_slope
         return values, log_jacobian
 
     def potential(self, query_weights: Array, position: Array) -> Array:
@@ -108,7 +108,7 @@ def runs(model: Generative, rows: Training, query: Encoded, settings: Settings) 
                 parts.append(part)
                 bar.update(_STRIDE)
             kept = parts[WARMUP // _STRIDE :]
-            yield jax.tree.map(lambda *own: np.concatenate(own, axis=1)[:, : settings.draws], *kept)
+            yield jax.tree.map(lambda *strides: np.concatenate(strides, axis=1)[:, : settings.draws], *kept)
 
 
 class _Sampler:
@@ -145,10 +145,10 @@ class _Sampler:
                 return state, jax.tree.map(np.asarray, part)
 
         moved, parts = zip(*for_slices(of_chain, len(states), 1), strict=True)
-        return list(moved), jax.tree.map(lambda *own: np.stack(own), *parts)
+        return list(moved), jax.tree.map(lambda *chains: np.stack(chains), *parts)
 
 
 def _rescaling(term: Term, rows: Training) -> Rescale:
-    cells, present, slots = term.observed(rows.encoded)
-    groups = tuple(index[present] for index in (rows.labels, *slots))
-    return term.counterpart.rescaling(term.prior, groups, cells[present] if isinstance(cells, np.ndarray) else cells)
+    cells, present, strata = term.observed(rows.encoded)
+    groups = tuple(index[present] for index in (rows.labels, *strata))
+    return term.numpyro_model.rescaling(term.prior, groups, cells[present] if isinstance(cells, np.ndarray) else cells)

@@ -14,8 +14,9 @@ from numpyro import distributions
 from bayesnb.data.labels import as_rows, read_weights
 from bayesnb.data.schema import Encoded
 from bayesnb.data.table import as_table
-from bayesnb.inference.counterparts.base import Counterpart, Parameters
+from bayesnb.families.base import Tables
 from bayesnb.inference.generative import PREVALENCE, Generative, Observed, Term, generative
+from bayesnb.inference.numpyro_models.base import NumPyroModel, Parameters
 from bayesnb.posterior.model import Posterior
 from bayesnb.posterior.training import Training
 
@@ -48,9 +49,9 @@ def sample_priors(model: Generative) -> Parameters:
     if model.prevalence is None:
         values = {PREVALENCE: np.exp(class_prior.log_probability)}
     else:
-        values = {PREVALENCE: numpyro.sample(PREVALENCE, distributions.Dirichlet(class_prior.alpha))}
+        values = {PREVALENCE: numpyro.sample(PREVALENCE, distributions.Dirichlet(class_prior.concentration))}
     for term in model.terms:
-        drawn = term.counterpart.sample(term.prior, partial(_site, term))
+        drawn = term.numpyro_model.sample(term.prior, partial(_site, term))
         values |= {term.variables[name]: value for name, value in drawn.items()}
     return values
 
@@ -61,7 +62,9 @@ def observe(model: Generative, values: Parameters, rows: Training) -> None:
     log_prevalence = jnp.log(values[PREVALENCE]) if class_prior.learned else class_prior.log_probability
     _factor("y", rows.weights * log_prevalence[rows.labels])
     for term in model.terms:
-        terms = in_class(term.counterpart, parameters_of(term, values), term.observed(rows.encoded), rows.labels)
+        terms = in_class(
+            term.numpyro_model, term.prior, parameters_of(term, values), term.observed(rows.encoded), rows.labels
+        )
         _factor(f"{term.stem}_cells", rows.weights * terms)
 
 
@@ -70,26 +73,32 @@ def observe_unlabelled(model: Generative, values: Parameters, encoded: Encoded, 
     classes = len(model.posterior.classes)
     joint = jnp.zeros((encoded.rows, 1)) + jnp.log(values[PREVALENCE])
     for term in model.terms:
-        joint += in_each_class(term.counterpart, parameters_of(term, values), term.observed(encoded), classes)
+        joint += in_each_class(
+            term.numpyro_model, term.prior, parameters_of(term, values), term.observed(encoded), classes
+        )
     _factor("unlabelled", weights * jax.nn.logsumexp(joint, axis=1))
     numpyro.deterministic("proba", jax.nn.softmax(joint, axis=1))
 
 
 def parameters_of(term: Term, values: Parameters) -> Parameters:
-    """One column's share of the variables, under the names that its counterpart uses."""
+    """One column's share of the variables, under the names that its NumPyro model uses."""
     return {name: values[variable] for name, variable in term.variables.items()}
 
 
-def in_class(counterpart: type[Counterpart], parameters: Parameters, observed: Observed, labels: Any) -> Array:
+def in_class(
+    numpyro_model: type[NumPyroModel], prior: Tables, parameters: Parameters, observed: Observed, labels: Any
+) -> Array:
     """Log P(cell | label) of each row. A missing cell gives 0."""
-    terms = counterpart.log_likelihood(parameters, (jnp.asarray(labels), *observed.slots), observed.cells)
+    terms = numpyro_model.log_likelihood(prior, parameters, (jnp.asarray(labels), *observed.strata), observed.cells)
     return jnp.where(observed.present, terms, 0)
 
 
-def in_each_class(counterpart: type[Counterpart], parameters: Parameters, observed: Observed, classes: int) -> Array:
+def in_each_class(
+    numpyro_model: type[NumPyroModel], prior: Tables, parameters: Parameters, observed: Observed, classes: int
+) -> Array:
     """The same under every label, of shape (rows, classes)."""
     labels = jnp.broadcast_to(jnp.arange(classes), (len(observed.present), classes))
-    return jax.vmap(partial(in_class, counterpart, parameters, observed), in_axes=1, out_axes=1)(labels)
+    return jax.vmap(partial(in_class, numpyro_model, prior, parameters, observed), in_axes=1, out_axes=1)(labels)
 
 
 def _factor(name: str, log_probability: Any) -> None:

@@ -1,15 +1,17 @@
 """From the `dependence` argument to a structure."""
 
+from collections.abc import Sequence
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 from bayesnb import limits
 from bayesnb.columns import SuperParent
+from bayesnb.data.features import Feature
 from bayesnb.data.schema import Schema
 from bayesnb.data.table import Table
 from bayesnb.errors import InvalidValueError
 from bayesnb.learning.tree import learn_tree
-from bayesnb.posterior.structure import Factor, Structure
+from bayesnb.posterior.factors import PLAIN, Factor, Structure, View, plain_structure
 from bayesnb.posterior.training import Training
 
 
@@ -18,21 +20,21 @@ def choose_structure(dependence: Any, schema: Schema, table: Table, training: Tr
     if dependence == "aode":
         return _averaged(schema)
     if dependence == "tan":
-        return _single(schema, learn_tree(schema, training, [own for own in schema.features if own.store != "sparse"]))
+        return _single(schema, learn_tree(schema, training, _dense(schema)))
     return named_structure(dependence, schema, table)
 
 
 def named_structure(dependence: Any, schema: Schema, table: Table) -> Structure:
     """The same, where the user has named every parent."""
     if isinstance(dependence, SuperParent):
-        return Structure((_children_of(_key(dependence.name, schema, table), schema),))
+        return plain_structure(_children_of(_key(dependence.name, schema, table), schema.features))
     parents = {_key(child, schema, table): _key(parent, schema, table) for child, parent in (dependence or {}).items()}
     refuse_cycles(parents)
     return _single(schema, parents)
 
 
 def _single(schema: Schema, parents: dict[str, str]) -> Structure:
-    return Structure((tuple(Factor(feature.key, parents.get(feature.key)) for feature in schema.features),))
+    return plain_structure(tuple(Factor(feature.key, parents.get(feature.key)) for feature in schema.features))
 
 
 def _key(column: Any, schema: Schema, table: Table) -> str:
@@ -54,11 +56,14 @@ def refuse_cycles(parents: dict[str, str]) -> None:
         ) from None
 
 
-def _children_of(parent: str, schema: Schema) -> tuple[Factor, ...]:
+def _dense(schema: Schema) -> list[Feature]:
+    return [feature for feature in schema.features if feature.store != "sparse"]
+
+
+def _children_of(parent: str, features: Sequence[Feature]) -> tuple[Factor, ...]:
     """Text and vectors of counts stay without a parent."""
-    free = (feature.key == parent or feature.store == "sparse" for feature in schema.features)
     return tuple(
-        Factor(feature.key, None if alone else parent) for feature, alone in zip(schema.features, free, strict=True)
+        Factor(child.key, None if child.key == parent or child.store == "sparse" else parent) for child in features
     )
 
 
@@ -72,4 +77,5 @@ def _averaged(schema: Schema) -> Structure:
     limits.refuse_above(
         limits.AVERAGED_TABLES, len(parents) * len(schema.features), "The number of tables of 'aode'", advice
     )
-    return Structure(tuple(_children_of(parent, schema) for parent in parents), averaged=True)
+    vectors = View(PLAIN, tuple(Factor(feature.key) for feature in schema.stores["sparse"]))
+    return Structure((vectors,), tuple(View(PLAIN, _children_of(parent, _dense(schema))) for parent in parents))

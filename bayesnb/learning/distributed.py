@@ -1,4 +1,4 @@
-"""Fitting over Dask: each partition is summarised on its worker, and the tallies are merged in a tree."""
+"""Fitting over Dask: each partition is summarised on its worker, and the statistics are merged in a tree."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,10 +15,10 @@ from bayesnb.data import partitions
 from bayesnb.data.labels import Rows, as_rows
 from bayesnb.data.table import Table, as_table
 from bayesnb.errors import BayesNBError, InvalidValueError
-from bayesnb.learning.fitting import blank_tally, learn, needs_rows_for_settings
+from bayesnb.learning.fitting import blank_statistics, learn, needs_rows_for_settings
 from bayesnb.learning.recipe import Recipe
 from bayesnb.posterior.model import Posterior
-from bayesnb.posterior.tally import Tally
+from bayesnb.posterior.statistics import SufficientStatistics
 
 SAMPLE_ROWS = 100_000
 _BRANCHES = 8
@@ -40,20 +40,20 @@ def learn_lazily(recipe: Recipe, X: Any, y: Any, sample_weight: Any) -> Posterio
         ]
         settings = dask.delayed(_learn_from_samples)(_whole(recipe), samples).compute()
     else:
-        settings = Posterior(blank_tally(recipe, columns), recipe.priors)
-    return replace(settings, tally=tally_lazily(settings.tally, X, y, sample_weight))
+        settings = Posterior(blank_statistics(recipe, columns), recipe.priors)
+    return replace(settings, statistics=summarise_lazily(settings.statistics, X, y, sample_weight))
 
 
-def tally_lazily(settings: Tally, X: Any, y: Any, sample_weight: Any) -> Tally:
-    """The tally of all the partitions, which is all that comes back to the client."""
-    shared = _whole(replace(settings, statistics={}))
-    level = [dask.delayed(_tally)(shared, *part) for part in _parts(X, y, sample_weight)]
+def summarise_lazily(settings: SufficientStatistics, X: Any, y: Any, sample_weight: Any) -> SufficientStatistics:
+    """The statistics of all the partitions, which are all that comes back to the client."""
+    shared = _whole(replace(settings, tables={}))
+    level = [dask.delayed(_summarise)(shared, *part) for part in _parts(X, y, sample_weight)]
     while len(level) > 1:
         level = [dask.delayed(_merged)(level[start : start + _BRANCHES]) for start in range(0, len(level), _BRANCHES)]
-    tally = level[0].compute()
-    if tally is None:
+    statistics = level[0].compute()
+    if statistics is None:
         raise _no_rows()
-    return tally
+    return statistics
 
 
 def _whole(value: Any) -> Any:
@@ -78,15 +78,17 @@ def _no_rows() -> InvalidValueError:
     return InvalidValueError("X has no row with a weight above zero. Give it at least one.")
 
 
-def _tally(settings: Tally, number: int, X: Any, y: Any, sample_weight: Any) -> Tally | None:
+def _summarise(
+    settings: SufficientStatistics, number: int, X: Any, y: Any, sample_weight: Any
+) -> SufficientStatistics | None:
     with _in_partition(number):
         rows = as_rows(settings.schema.match(as_table(X)), y, sample_weight)
-        return settings.of(rows) if len(rows) else None
+        return settings.of_rows(rows) if len(rows) else None
 
 
-def _merged(tallies: list[Tally | None]) -> Tally | None:
-    present = [tally for tally in tallies if tally is not None]
-    return reduce(Tally.merge, present) if present else None
+def _merged(statistics: list[SufficientStatistics | None]) -> SufficientStatistics | None:
+    present = [part for part in statistics if part is not None]
+    return reduce(SufficientStatistics.merge, present) if present else None
 
 
 def _sample(picked: np.ndarray, number: int, X: Any, y: Any, sample_weight: Any) -> Rows:

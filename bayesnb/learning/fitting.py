@@ -13,13 +13,13 @@ from bayesnb.data.levels import Levels
 from bayesnb.data.schema import Schema
 from bayesnb.data.table import Table
 from bayesnb.errors import warn
-from bayesnb.learning.calibration import best_concentration, calibrated
+from bayesnb.learning.calibration import best_concentration, calibrate
 from bayesnb.learning.dependence import choose_structure, named_structure
+from bayesnb.learning.leave_one_out import LeaveOneOut
 from bayesnb.learning.recipe import Recipe
-from bayesnb.learning.rehearsal import Rehearsal
 from bayesnb.learning.stacking import stacked_structure, with_variants
 from bayesnb.posterior.model import Posterior
-from bayesnb.posterior.tally import Tally
+from bayesnb.posterior.statistics import SufficientStatistics
 from bayesnb.posterior.training import Training
 
 _IDENTIFIER_ROWS, _IDENTIFIER_SHARE = 50, 0.8
@@ -37,12 +37,12 @@ def needs_rows_for_settings(recipe: Recipe, table: Table) -> bool:
     return any(feature.learns_settings for feature in declared_schema(recipe, table).features)
 
 
-def blank_tally(recipe: Recipe, table: Table) -> Tally:
+def blank_statistics(recipe: Recipe, table: Table) -> SufficientStatistics:
     """The settings of a recipe that needs no rows for them, without statistics."""
     schema = declared_schema(recipe, table)
     classes = recipe.classes or sorted_classes(recipe.priors.named_classes)
     structure = named_structure(recipe.dependence, schema, table)
-    return Tally(schema, structure, classes, recipe.classes is not None, np.zeros(len(classes)), {})
+    return SufficientStatistics(schema, structure, classes, recipe.classes is not None, np.zeros(len(classes)), {})
 
 
 def learn(recipe: Recipe, rows: Rows) -> Posterior:
@@ -56,25 +56,23 @@ def learn(recipe: Recipe, rows: Rows) -> Posterior:
         structure_of = partial(stacked_structure, schema)
     else:
         structure_of = partial(choose_structure, recipe.dependence, schema, rows.table)
-    blank = Tally(schema, structure_of(training), classes, recipe.classes is not None, np.zeros(len(classes)), {})
-    posterior = Posterior(blank.counted(*training), recipe.priors)
+    blank = SufficientStatistics(
+        schema, structure_of(training), classes, recipe.classes is not None, np.zeros(len(classes)), {}
+    )
+    posterior = Posterior(blank.summarised(*training), recipe.priors)
     if recipe.calibration is None and recipe.priors.concentration != "auto":
         return posterior
-    rehearsal = Rehearsal.of(
+    held_out = LeaveOneOut.of(
         posterior, training, structure_of if recipe.stacked or recipe.dependence == "tan" else None
     )
-    return _tuned(posterior, rehearsal, recipe.calibration)
-
-
-def _tuned(posterior: Posterior, rehearsal: Rehearsal, calibration: str | None) -> Posterior:
-    """The posterior with the λ and the weights that were left to the rows."""
-    tally, priors = posterior.tally, posterior.priors
-    if priors.concentration == "auto":
-        concentration = best_concentration(rehearsal, with_temperature=calibration is not None)
-        priors, rehearsal = replace(priors, concentration=concentration), rehearsal.with_concentration(concentration)
-    if calibration is not None:
-        tally = replace(tally, structure=calibrated(rehearsal, calibration))
-    return Posterior(tally, priors)
+    if recipe.priors.concentration == "auto":
+        held_out = held_out.with_concentration(
+            best_concentration(held_out, with_temperature=recipe.calibration is not None)
+        )
+    priors = replace(recipe.priors, concentration=held_out.priors.concentration)
+    return Posterior(
+        posterior.statistics, priors, None if recipe.calibration is None else calibrate(held_out, recipe.calibration)
+    )
 
 
 def warn_of_identifiers(schema: Schema, table: Table) -> None:

@@ -31,7 +31,7 @@ class Recipe:
                 f"dependence is {{child: parent}}, SuperParent(name), 'tan' or 'aode', not {show(self.dependence)}."
             )
         copies = {
-            name: dict(own) for name in ("columns", "dependence") if isinstance(own := getattr(self, name), Mapping)
+            name: dict(given) for name in ("columns", "dependence") if isinstance(given := getattr(self, name), Mapping)
         }
         settle(self, **copies, classes=None if self.classes is None else declared_classes(self.classes))
 

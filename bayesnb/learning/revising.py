@@ -1,4 +1,4 @@
-"""Posteriors that are made without rows: from other priors, or from published counts."""
+"""Posteriors that are made without rows: from two others, from other priors, or from published counts."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -11,17 +11,36 @@ from scipy import sparse
 from bayesnb import priors
 from bayesnb.arguments import is_list, plain, pseudo_count
 from bayesnb.columns import Categorical, Multinomial
+from bayesnb.conjugate.categorical import Counts
 from bayesnb.data.features import Feature
 from bayesnb.data.labels import sorted_classes
 from bayesnb.data.schema import Schema
 from bayesnb.data.table import Form, Table
 from bayesnb.errors import InvalidTypeError, InvalidValueError, show, show_all
-from bayesnb.families.dirichlet import Counts
 from bayesnb.learning.fitting import declared_schema
 from bayesnb.learning.recipe import Recipe, declared_classes
+from bayesnb.posterior.factors import Factor, plain_structure
 from bayesnb.posterior.model import Posterior
-from bayesnb.posterior.structure import Factor, Structure
-from bayesnb.posterior.tally import Tally
+from bayesnb.posterior.statistics import SufficientStatistics
+from bayesnb.shapes import Classes
+
+
+def merged(left: Posterior, right: Posterior) -> Posterior:
+    """The posterior of the rows of both."""
+    statistics = left.statistics.merge(right.statistics)
+    if left.calibration != right.calibration:
+        raise InvalidValueError(
+            "The two models differ in their calibration weights, which are learned from the first rows. Fit one "
+            "model, and give it the other rows with partial_fit."
+        )
+    differing = [name for name, value in vars(left.priors).items() if value != getattr(right.priors, name)]
+    theirs = right.schema.by_key
+    differing += [f"column {ours.name!r}" for ours in left.schema.features if ours.differs_in_prior(theirs[ours.key])]
+    if differing:
+        raise InvalidValueError(
+            f"The two models differ in their priors: {', '.join(differing)}. Align them with with_prior."
+        )
+    return replace(left, statistics=statistics)
 
 
 def under_new_priors(posterior: Posterior, old: Recipe, new: Recipe) -> Posterior:
@@ -34,20 +53,24 @@ def under_new_priors(posterior: Posterior, old: Recipe, new: Recipe) -> Posterio
         raise InvalidValueError(
             "concentration='auto' is chosen from the rows, which a model doesn't keep. Call fit again."
         )
-    tally, revised = posterior.tally, replace(posterior.priors, **changed)
-    if strays := [label for label in revised.named_classes if label not in tally.classes]:
-        raise InvalidValueError(f"class_prior names {show_all(strays)}, but the classes are {show_all(tally.classes)}.")
+    statistics, revised = posterior.statistics, replace(posterior.priors, **changed)
+    if strays := [label for label in revised.named_classes if label not in statistics.classes]:
+        raise InvalidValueError(
+            f"class_prior names {show_all(strays)}, but the classes are {show_all(statistics.classes)}."
+        )
     if new.columns != old.columns:
-        nothing = _no_rows(tally.schema.names, tally.schema.named, tally.schema.form)
+        nothing = _no_rows(statistics.schema.names, statistics.schema.named, statistics.schema.form)
         declared = declared_schema(new, nothing).by_key
-        own = {feature.key: feature for feature in tally.schema.features if not feature.variant}
-        if own.keys() != declared.keys():
+        fitted = {feature.key: feature for feature in statistics.schema.features if not feature.variant}
+        if fitted.keys() != declared.keys():
             raise InvalidValueError("New priors can't drop, add or regroup columns. Call fit again.")
-        features = tuple(_redeclared(feature, declared.get(feature.key)) for feature in tally.schema.features)
-        tally = tally.reshaped(replace(tally.schema, features=features).observe(nothing, np.empty(0)), tally.classes)
+        features = tuple(_redeclared(feature, declared.get(feature.key)) for feature in statistics.schema.features)
+        statistics = statistics.reshaped(
+            replace(statistics.schema, features=features).observe(nothing, np.empty(0)), statistics.classes
+        )
     if new.columns != old.columns or "class_prior" in changed:
-        tally = tally.pruned(revised.named_classes)  # What only the old priors named.
-    return Posterior(tally, revised)
+        statistics = statistics.pruned(revised.named_classes)  # What only the old priors named.
+    return replace(posterior, statistics=statistics, priors=revised)
 
 
 def updated_columns(old: Any, new: Mapping[Any, Any], schema: Schema) -> dict[Any, Any]:
@@ -60,7 +83,7 @@ def updated_columns(old: Any, new: Mapping[Any, Any], schema: Schema) -> dict[An
     replaced = {name for key in new for name in names(key)}
     groups = old.items() if isinstance(old, Mapping) else [(schema.names, old)]
     kept = ((tuple(name for name in names(key) if name not in replaced), column) for key, column in groups)
-    return {own if own[1:] else own[0]: column for own, column in kept if own} | dict(new)
+    return {group if group[1:] else group[0]: column for group, column in kept if group} | dict(new)
 
 
 def _redeclared(feature: Feature, new: Feature | None) -> Feature:
@@ -89,7 +112,7 @@ def declarations_for_counts(counts: Any, columns: Any) -> dict[Any, Any]:
     if (
         not isinstance(counts, Mapping)
         or not counts
-        or not all(isinstance(own, Mapping) and own for own in counts.values())
+        or not all(isinstance(entry, Mapping) and entry for entry in counts.values())
     ):
         raise InvalidTypeError("counts must be {column: {label: [count per level]}}, with at least one column.")
     if columns is not None and not isinstance(columns, Mapping):
@@ -101,9 +124,10 @@ def declarations_for_counts(counts: Any, columns: Any) -> dict[Any, Any]:
         column = declared.setdefault(name, Multinomial() if isinstance(name, tuple) else Categorical())
         if isinstance(column, Categorical) and column.levels is None:
             listed = (
-                own if isinstance(own, Mapping) else range(len(own) if is_list(own) else 1) for own in by_label.values()
+                entry if isinstance(entry, Mapping) else range(len(entry) if is_list(entry) else 1)
+                for entry in by_label.values()
             )
-            levels = {plain(level) for own in listed for level in own}
+            levels = {plain(level) for entry in listed for level in entry}
             declared[name] = replace(column, levels=sorted(levels, key=lambda level: (isinstance(level, str), level)))
     return declared
 
@@ -116,24 +140,28 @@ def from_counts(recipe: Recipe, class_counts: Any, counts: Mapping[Any, Any]) ->
         raise InvalidTypeError(f"class_counts must be {{label: rows}}, not {show(class_counts)}.")
     class_counts = dict(class_counts.items())
     classes = recipe.classes or sorted_classes([*declared_classes(list(class_counts)), *recipe.priors.named_classes])
-    if strays := {label for own in (class_counts, *counts.values()) for label in own} - set(classes):
+    if strays := {label for entry in (class_counts, *counts.values()) for label in entry} - set(classes):
         raise InvalidValueError(f"The counts name {show_all(strays)}, but the classes are {show_all(classes)}.")
     rows = np.array(
         [pseudo_count(f"The count of class {show(label)}", class_counts.get(label, 0)) for label in classes]
     )
-    by_sources = {tuple(map(str, key if isinstance(key, tuple) else (key,))): own for key, own in counts.items()}
+    by_sources = {tuple(map(str, key if isinstance(key, tuple) else (key,))): entry for key, entry in counts.items()}
     nothing = _no_rows(tuple(name for names in by_sources for name in names), True, "frame")
     schema: Schema = declared_schema(recipe, nothing).observe(nothing, np.empty(0))
-    structure = Structure((tuple(Factor(feature.key) for feature in schema.features),))
-    tables = {own.key: _count_table(own, by_sources.get(own.sources), classes, rows) for own in schema.features}
-    tally = Tally(schema, structure, classes, recipe.classes is not None, rows, {})
-    statistics = {
-        key: Counts(np.hstack([tables[own.key] for own in block.features])) for key, block in tally.plan.blocks.items()
+    structure = plain_structure(tuple(Factor(feature.key) for feature in schema.features))
+    tables = {
+        feature.key: _count_table(feature, by_sources.get(feature.sources), classes, rows)
+        for feature in schema.features
     }
-    return Posterior(replace(tally, statistics=statistics), recipe.priors)
+    statistics = SufficientStatistics(schema, structure, classes, recipe.classes is not None, rows, {})
+    by_block = {
+        key: np.hstack([tables[feature.key] for feature in block.features])
+        for key, block in statistics.plan.blocks.items()
+    }
+    return Posterior(replace(statistics, tables={key: Counts(table) for key, table in by_block.items()}), recipe.priors)  # type: ignore[arg-type]
 
 
-def _count_table(feature: Feature, by_label: Any, classes: tuple[Any, ...], rows: np.ndarray) -> np.ndarray:
+def _count_table(feature: Feature, by_label: Any, classes: Classes, rows: np.ndarray) -> np.ndarray:
     if by_label is None or not feature.levels:
         raise InvalidValueError(
             f"Counts can't describe column {feature.name!r} as {feature.column!r}. Declare it as Categorical(levels), "

@@ -19,11 +19,11 @@ _FOLDS = 10
 
 def honest_scores(recipe: Recipe, posterior: Posterior, rows: Rows, table: Table, weights: np.ndarray) -> Scores:
     """Scores for every row of `table`, of which `rows` are those with a weight."""
-    training = recognise(posterior.tally, rows, "loo")
+    training = recognise(posterior.statistics, rows, "loo")
     if recipe.learns_from_labels:
         logs = _cross_validated(recipe, posterior.classes, rows)
     else:
-        logs = posterior.normalised(posterior.joint(training.encoded, left_out=training.left_out), log=True, quiet=True)
+        logs = posterior.normalised(posterior.joint(*training.left_out()), log=True, quiet=True)
     truth = training.labels
     if len(rows) < len(table):  # A row of weight 0 was never learned, so its ordinary prediction is honest.
         learned, truth = logs, np.zeros(len(table), dtype=truth.dtype)

@@ -25,7 +25,7 @@ def learn_tree(schema: Schema, training: Training, features: list[Feature]) -> d
     if not discrete:
         return {}
     training = training.at_most(_MOST_PAIRS // len(both) ** 2)
-    information = conditional_information(np.column_stack([_codes(schema, own, training) for own in both]), training)
+    information = conditional_information(np.column_stack([_codes(schema, node, training) for node in both]), training)
     # Rounded, so that equal information ties however the rows were ordered. SciPy reads a weight of 0 as no edge.
     information = information.round(10)[:, : len(discrete)]
     tree = csgraph.minimum_spanning_tree(np.triu(1 + information.max() - information[: len(discrete)], 1))
@@ -58,8 +58,8 @@ def conditional_information(codes: np.ndarray, training: Training) -> np.ndarray
 
     total = np.zeros((len(widths), len(widths)))
     for label in np.unique(training.labels):
-        own = training.labels == label
-        pairs = sparse.csr_array(one_hot[own].T @ (one_hot[own] * training.weights[own, None]))
+        of_class = training.labels == label
+        pairs = sparse.csr_array(one_hot[of_class].T @ (one_hot[of_class] * training.weights[of_class, None]))
         margins = pairs @ owner
         sides = (owner.T @ n_log_n(margins)).toarray()
         total += (

@@ -1,7 +1,7 @@
 """Matplotlib pictures of a model and its answers. Each function takes an optional `ax`, and returns the Axes."""
 
 from bayesnb.plots.agreement import mcmc
-from bayesnb.plots.beliefs import parameters
+from bayesnb.plots.posteriors import parameters
 from bayesnb.plots.predictions import intervals
 from bayesnb.plots.ratios import likelihood_ratios
 from bayesnb.plots.reliability import calibration

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from bayesnb import arguments
 from bayesnb.errors import InvalidValueError
-from bayesnb.estimators.reports import Reports
+from bayesnb.estimators.base import Classifier
 from bayesnb.plots.canvas import Spans, expect, fit_scale, forest, percent, position, row_axes
 from bayesnb.plots.lettering import caption, short
 
@@ -45,7 +45,7 @@ def likelihood_ratios(
     -------
     Axes
     """
-    expect(model, Reports, "likelihood_ratios(model, label)")
+    expect(model, Classifier, "likelihood_ratios(model, label)")
     top = arguments.whole("top", top, least=1)
     table = model.likelihood_ratios(label, against, prob, draws, seed)
     if table.empty:

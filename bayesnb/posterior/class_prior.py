@@ -2,32 +2,27 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
-import jax
 import numpy as np
 
-from bayesnb import columns
-from bayesnb.data.levels import Levels
-from bayesnb.data.schema import Schema
-from bayesnb.engine.kernels import elementwise
+from bayesnb.engine.layout import Layout
+from bayesnb.engine.variates import log_gamma
+from bayesnb.families import dirichlet
 from bayesnb.families.base import LeftOut, Marginal
-from bayesnb.families.block import Block
-from bayesnb.families.categorical import Categorical
-from bayesnb.families.dirichlet import Counts, Declared, log_mean, update_without
-from bayesnb.families.noise import log_gamma
+from bayesnb.families.dirichlet import Beta, Observed, Updated
 from bayesnb.priors import Prevalence, Priors, in_order
+from bayesnb.shapes import Classes, Floats, Joint
 
 COLUMN = "(prior)"
 
 
 @dataclass(frozen=True, eq=False)
 class ClassPrior:
-    """The class probabilities. `counts` has shape (copies, classes), with one copy unless resampled."""
+    """A Dirichlet over the classes, unless their probabilities are fixed. `counts` has shape (*copies, classes)."""
 
     priors: Priors
-    classes: tuple[Any, ...]
-    counts: np.ndarray
+    classes: Classes
+    counts: Floats
 
     @property
     def learned(self) -> bool:
@@ -35,7 +30,7 @@ class ClassPrior:
         return self.priors.class_prior is None
 
     @cached_property
-    def given(self) -> np.ndarray | None:
+    def given(self) -> Floats | None:
         """The probabilities that the user gave, if any."""
         given = self.priors.class_prior
         if given is None:
@@ -47,70 +42,86 @@ class ClassPrior:
         return shares / shares.sum()
 
     @cached_property
-    def alpha(self) -> np.ndarray | None:
+    def concentration(self) -> Floats | None:
         """The pseudo-counts of its Dirichlet prior. None if it is fixed."""
         priors = self.priors
         if self.given is not None:
             return self.given * priors.class_prior.rows if isinstance(priors.class_prior, Prevalence) else None
-        own = priors.class_concentration
-        if own is None:
-            own = priors.concentration if isinstance(priors.concentration, float) else 1.0
-        if isinstance(own, float):
-            return np.full(len(self.classes), own)
-        return np.array(in_order(own, self.classes, "class_concentration", "class"))
+        alpha = priors.class_concentration
+        if alpha is None:
+            alpha = priors.concentration if isinstance(priors.concentration, float) else 1.0
+        if isinstance(alpha, float):
+            return np.full(len(self.classes), alpha)
+        return np.array(in_order(alpha, self.classes, "class_concentration", "class"))
 
-    @cached_property
-    def dirichlet(self) -> Categorical | None:
-        """Its posterior, as that of a categorical column whose levels are the classes. None if it is fixed."""
-        if self.alpha is None:
-            return None
-        feature = Levels(COLUMN, (), columns.Categorical(), levels=self.classes)
-        block = Block(Schema((), False, "array", (feature,)), (feature,), (None,), np.ones(1))
-        alpha = np.broadcast_to(self.alpha, self.counts.shape)
-        return Categorical(block, (None,), Declared(alpha), Counts(self.counts * self.learned))
-
-    @cached_property
-    def log_probability(self) -> np.ndarray:
-        """Of each class, with its copies in a row."""
-        if self.given is None and self.dirichlet is not None:
-            return self.dirichlet.log_probability.T.ravel()
-        with np.errstate(divide="ignore"):
-            return np.log(np.asarray(self.given)).repeat(len(self.counts))
-
-    def without_rows(self, left_out: LeftOut) -> np.ndarray:
-        """For each training row, the log probabilities had it not been learned, up to a constant."""
-        logs = np.tile(self.log_probability, (len(left_out.labels), 1))
-        if self.learned and self.dirichlet is not None:
-            own = jax.tree.map(lambda table: table[0, left_out.labels], (self.dirichlet.prior, self.dirichlet.observed))
-            logs[np.arange(len(logs)), left_out.labels] = elementwise(_log_mean_without, *own, left_out.shares)
-        return logs
-
-    def draw(self, draws: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """Log probabilities up to a constant, of shape (classes, draws): as they are, and after one more such row."""
-        if self.dirichlet is None:
-            return self.log_probability[:, None], self.log_probability[:, None]
-        logs = log_gamma(self.dirichlet.posterior.alpha.T.ravel(), draws, rng)
-        return logs, np.logaddexp(logs, np.log(rng.standard_exponential(logs.shape)))
-
-    def marginal(self) -> Marginal:
-        """The posterior of each class's probability, in arrays of shape (1, classes)."""
-        if self.dirichlet is not None:
-            return self.dirichlet.marginals(self.dirichlet.posterior)["probability"]
-        fixed = np.asarray(self.given)[None]
-        return Marginal(fixed, np.zeros_like(fixed), lambda _: fixed)
+    @property
+    def fixed(self) -> bool:
+        """Whether the probabilities are taken as certain."""
+        return self.concentration is None
 
     @property
     def improper(self) -> bool:
-        """Whether it is learned from a pseudo-count of 0."""
-        return self.learned and not np.all(self.alpha)
+        """Whether its Dirichlet is learned from a pseudo-count of 0."""
+        return self.learned and not np.all(self.concentration)
+
+    @cached_property
+    def layout(self) -> Layout:
+        """The classes, as the levels of one Dirichlet."""
+        return Layout(np.array([1]), np.array([len(self.classes)]))
+
+    @cached_property
+    def prior(self) -> Beta:
+        """Of each class's probability, unless that is fixed."""
+        return Beta.of(np.asarray(self.concentration), self.layout)
+
+    @cached_property
+    def _observed(self) -> Observed:
+        return Observed.of(self.counts * self.learned, self.layout)
+
+    @cached_property
+    def _updated(self) -> Updated:
+        return dirichlet.update(self.prior, self._observed)
+
+    @property
+    def posterior(self) -> Beta:
+        """Of each class's probability, unless that is fixed."""
+        return self._updated.posterior
+
+    @cached_property
+    def log_probability(self) -> Floats:
+        """Of each class."""
+        if self.given is None:
+            return self._updated.log_probability
+        with np.errstate(divide="ignore"):
+            return np.log(self.given) + np.zeros(self.counts.shape)
+
+    def without_rows(self, left_out: LeftOut) -> Joint:
+        """For each training row, the log probabilities had it not been learned, up to a constant."""
+        logs, labels = np.tile(self.log_probability, (len(left_out.rows), 1)), left_out.labels
+        if self.learned:
+            prior, observed = Beta(*np.array(self.prior)[:, labels]), Observed(*np.array(self._observed)[:, labels])
+            # The others' concentration grows by what the row takes away, so that all keep their denominator.
+            moved = prior._replace(beta=prior.beta + left_out.shares)
+            logs[np.arange(len(logs)), labels] = dirichlet.update(moved, observed, hits=left_out.shares).log_probability
+        return logs
+
+    def draw(self, draws: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        """Log probabilities up to a constant, along a new last axis: as they are, and after one more such row."""
+        if self.fixed:
+            return self.log_probability[..., None], self.log_probability[..., None]
+        logs = log_gamma(self.posterior.alpha, draws, rng)
+        return logs, np.logaddexp(logs, np.log(rng.standard_exponential(logs.shape)))
+
+    def marginal(self) -> Marginal:
+        """The posterior of each class's probability."""
+        if not self.fixed:
+            return dirichlet.marginal(self.posterior)
+        given = np.asarray(self.given)
+        return Marginal(given, np.zeros_like(given), lambda _: given)
 
     def log_evidence(self) -> float:
         """The log probability of the training labels. Given probabilities are taken as they are."""
-        if self.learned and self.dirichlet is not None:
-            return self.dirichlet.log_evidence()
-        seen = self.counts[0] > 0
-        return float(self.counts[0, seen] @ self.log_probability[seen])
-
-
-def _log_mean_without(prior: Any, observed: Any, share: jax.Array) -> jax.Array:
-    return log_mean(update_without(prior, observed, share, 0 * share))
+        if self.learned:
+            return dirichlet.log_evidence(self.prior.alpha, self.counts)
+        seen = self.counts > 0
+        return float(self.counts[seen] @ self.log_probability[seen])

@@ -9,6 +9,7 @@ from bayesnb import limits
 from bayesnb.data.schema import Encoded
 from bayesnb.data.table import computed, is_lazy
 from bayesnb.posterior.draws import Sampler
+from bayesnb.shapes import Floats
 
 _RUN = 250
 
@@ -27,9 +28,9 @@ class Interval:
         The share of the posterior that lies between the bounds.
     """
 
-    proba: np.ndarray
-    lower: np.ndarray
-    upper: np.ndarray
+    proba: Floats
+    lower: Floats
+    upper: Floats
     classes: np.ndarray
     prob: float
     index: pd.Index | None = field(default=None, repr=False)
@@ -43,7 +44,9 @@ class Interval:
             With the index of X, if it had one.
         """
         parts = dict(zip(("p", "lower", "upper"), computed(self.proba, self.lower, self.upper), strict=True))
-        columns = {f"{name}_{own}": part[:, c] for c, own in enumerate(self.classes) for name, part in parts.items()}
+        columns = {
+            f"{name}_{label}": part[:, c] for c, label in enumerate(self.classes) for name, part in parts.items()
+        }
         index = None if is_lazy(self.proba) else self.index
         return pd.DataFrame({"prediction": self.classes[parts["p"].argmax(axis=1)], **columns}, index=index)
 
@@ -54,7 +57,7 @@ class Interval:
         return f"<p>{self.prob * 100:g}% intervals</p>{table}"
 
 
-def bounds(draws: np.ndarray, point: np.ndarray, prob: float) -> tuple[np.ndarray, np.ndarray]:
+def bounds(draws: Floats, point: Floats, prob: float) -> tuple[Floats, Floats]:
     """The equal-tailed interval of the last axis, shifted just enough to contain `point`.
 
     Near 0 and 1 the draws are so skewed that their mean can lie outside the equal tails.
@@ -77,7 +80,7 @@ def bounds(draws: np.ndarray, point: np.ndarray, prob: float) -> tuple[np.ndarra
     return np.minimum(lower, point), np.maximum(upper, point)
 
 
-def _tails(draws: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+def _tails(draws: Floats, count: int) -> tuple[Floats, Floats]:
     """Sorted draws less most of their middle, and where the lowest and the highest `count` are sure to be there.
 
     NumPy sorts short runs several times as fast as long ones, and only the ends of each run are likely to matter.
@@ -95,21 +98,19 @@ def _tails(draws: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     return tails, (tails[..., count - 1] <= least_left) & (tails[..., -count] >= most_left)
 
 
-def _interpolated(ordered: np.ndarray, rank: np.ndarray | float) -> np.ndarray:
+def _interpolated(ordered: Floats, rank: Floats | float) -> Floats:
     below = np.broadcast_to(rank, ordered.shape[:-1]).astype(np.intp)
     pair = np.take_along_axis(ordered, np.minimum(below[..., None] + (0, 1), ordered.shape[-1] - 1), axis=-1)
     return pair[..., 0] + (rank - below) * (pair[..., 1] - pair[..., 0])
 
 
-def interval_bounds(
-    sampler: Sampler, encoded: Encoded, proba: np.ndarray, prob: float
-) -> tuple[np.ndarray, np.ndarray]:
+def interval_bounds(sampler: Sampler, encoded: Encoded, proba: Floats, prob: float) -> tuple[Floats, Floats]:
     """The lower and upper bounds of each probability. Only a few chunks of draws exist at any time."""
     lower, upper = zip(*sampler.map(encoded, lambda draws, rows: bounds(draws, proba[rows], prob)), strict=True)
     return np.concatenate(lower), np.concatenate(upper)
 
 
-def all_draws(sampler: Sampler, encoded: Encoded) -> np.ndarray:
+def all_draws(sampler: Sampler, encoded: Encoded) -> Floats:
     """Every draw, of shape (draws, rows, classes)."""
     shape = (sampler.draws, encoded.rows, len(sampler.posterior.classes))
     advice = "Use fewer rows or draws, or predict_interval, which keeps only the bounds."

@@ -1,20 +1,21 @@
-"""The posterior: a tally with priors added. Every answer derives from its joint."""
+"""The posterior: statistics with priors added. Every answer derives from its joint."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property, reduce
-from typing import Any
+from dataclasses import dataclass, fields
+from functools import cached_property
 
 import numpy as np
-from scipy.special import logsumexp
+from scipy import special
 
 from bayesnb.data.schema import Encoded, Schema
 from bayesnb.errors import warn
-from bayesnb.families import family_of
-from bayesnb.families.base import Family, LeftOut
+from bayesnb.families.base import LeftOut
+from bayesnb.families.fitted import Fitted
+from bayesnb.posterior.calibration import Calibration
 from bayesnb.posterior.class_prior import ClassPrior
-from bayesnb.posterior.tally import Tally
+from bayesnb.posterior.compositions import Mixture, Product
+from bayesnb.posterior.statistics import SufficientStatistics
 from bayesnb.priors import Priors
+from bayesnb.shapes import Classes, Joint, Places, Weights
 from bayesnb.threads import for_slices
 
 
@@ -22,21 +23,22 @@ from bayesnb.threads import for_slices
 class Posterior:
     """A fitted model. Its tables are computed when they are first needed, and then kept."""
 
-    tally: Tally
+    statistics: SufficientStatistics
     priors: Priors
+    calibration: Calibration | None = None
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {"tally": self.tally, "priors": self.priors}
+    def __getstate__(self) -> dict[str, object]:
+        return {item.name: getattr(self, item.name) for item in fields(self)}
 
     @property
     def schema(self) -> Schema:
         """How tables are read."""
-        return self.tally.schema
+        return self.statistics.schema
 
     @property
-    def classes(self) -> tuple[Any, ...]:
+    def classes(self) -> Classes:
         """The labels, in order."""
-        return self.tally.classes
+        return self.statistics.classes
 
     @property
     def plugin(self) -> bool:
@@ -46,75 +48,76 @@ class Posterior:
     @cached_property
     def class_prior(self) -> ClassPrior:
         """P(class)."""
-        return ClassPrior(self.priors, self.classes, self.tally.class_counts[None])
+        return ClassPrior(self.priors, self.classes, self.statistics.class_counts)
 
     @cached_property
-    def families(self) -> dict[str, Family]:
+    def blocks(self) -> dict[str, Fitted]:
         """The posterior of each block that has any cell."""
         return {
-            key: family_of(block).build(block, self.priors, self.classes, self.tally.statistics[key])
-            for key, block in self.tally.plan.blocks.items()
+            key: Fitted.of(block, self.priors, self.classes, self.statistics.tables[key])
+            for key, block in self.statistics.plan.blocks.items()
             if block.layout.size
         }
 
     @cached_property
-    def members(self) -> tuple[tuple[str, ...], ...]:
-        """The blocks of each joint that is averaged. All but AODE have one."""
-        views = self.tally.plan.views
-        return views if self.tally.structure.averaged else (tuple(key for view in views for key in view),)
+    def weights(self) -> dict[str, Weights]:
+        """The calibration weights of each block's factors."""
+        if self.calibration is None:
+            return self._ones
+        return {key: self.calibration.of(fitted.block) for key, fitted in self.blocks.items()}
 
-    @property
-    def generative_members(self) -> tuple[tuple[str, ...], ...]:
-        """The same for the generative model, which has one view of each column and no weights."""
-        return self.members if self.tally.structure.averaged else self.tally.plan.views[:1]
+    @cached_property
+    def _ones(self) -> dict[str, Weights]:
+        return {key: np.ones(len(fitted.block.features)) for key, fitted in self.blocks.items()}
 
-    @property
-    def generative(self) -> list[Family]:
-        """The blocks of the generative model."""
-        return [
-            self.families[key] for key in dict.fromkeys(key for member in self.generative_members for key in member)
-        ]
+    @cached_property
+    def likelihood(self) -> Product:
+        """P(row | class) as predictions take it: every view, with its calibration weights."""
+        return self._composed(self.statistics.plan.views, self.weights)
+
+    @cached_property
+    def generative(self) -> Product:
+        """P(row | class) of the generative model, which has the plain view alone and no weights."""
+        return self._composed(self.statistics.plan.views[:1], self._ones)
+
+    def _composed(self, views: tuple[tuple[str, ...], ...], weights: dict[str, Weights]) -> Product:
+        def product(keys: tuple[str, ...], mixture: Mixture | None = None) -> Product:
+            return Product(
+                self.class_prior.counts.shape, tuple((self.blocks[key], weights[key]) for key in keys), mixture
+            )
+
+        members = tuple(map(product, self.statistics.plan.members))
+        return product(sum(views, ()), Mixture(members) if members else None)
 
     def checked(self, *, complete: bool = True) -> "Posterior":
         """This posterior, if its priors suit its columns and classes. A stream need not be `complete` yet."""
-        _ = self.class_prior.alpha
-        for family in self.families.values():
-            if complete:
-                family.check()
+        _ = self.class_prior.concentration
+        for fitted in self.blocks.values():
+            if complete and fitted.improper.any():
+                _ = fitted.posterior
         return self
 
-    def member_joints(
-        self, encoded: Encoded, *, plugin: bool, calibrated: bool = True, left_out: LeftOut | None = None
-    ) -> Iterator[np.ndarray]:
-        """Each member's log P(class) + Σ weight · log P(cell | class), of shape (rows, classes)."""
-        prior = self.class_prior.log_probability if left_out is None else self.class_prior.without_rows(left_out)
-        for member in self.members if calibrated else self.generative_members:
-            joint = None
-            for family in map(self.families.__getitem__, member):
-                weights = family.block.weights if calibrated else np.ones_like(family.block.weights)
-                terms = family.score(family.block.cells(encoded), weights, plugin, left_out)
-                joint = np.add(terms, prior if joint is None else joint, out=terms)
-            yield np.zeros((encoded.rows, 1)) + prior if joint is None else joint
+    def joint(self, encoded: Encoded, left_out: LeftOut | None = None) -> Joint:
+        """Log P(class) + log P(row | class). With `left_out`, for training rows had each not been learned."""
+        joint = self.likelihood.log_likelihood(encoded, self.plugin, left_out)
+        joint += self.class_prior.log_probability if left_out is None else self.class_prior.without_rows(left_out)
+        return joint
 
-    def joint(self, encoded: Encoded, *, calibrated: bool = True, left_out: LeftOut | None = None) -> np.ndarray:
-        """The log joint, of shape (rows, classes)."""
-        joints = self.member_joints(encoded, plugin=self.plugin, calibrated=calibrated, left_out=left_out)
-        total = reduce(np.logaddexp, joints)
-        return total if len(self.members) == 1 else total - np.log(len(self.members))
+    def log_density(self, encoded: Encoded) -> np.ndarray:
+        """Log P(row) under the generative model."""
+        return special.logsumexp(
+            self.generative.log_likelihood(encoded, self.plugin) + self.class_prior.log_probability, axis=1
+        )
 
-    def normalised(self, joint: np.ndarray, *, log: bool = False, quiet: bool = False) -> np.ndarray:
+    def normalised(self, joint: Joint, *, log: bool = False, quiet: bool = False) -> Joint:
         """Turn a joint into class probabilities, in place. A row that every class rules out gets the class prior."""
 
-        def normalise(rows: slice) -> np.ndarray:
+        def normalise(rows: slice) -> Places:
             by_class = joint[rows].T.copy()  # NumPy reduces a long axis much faster than many short ones.
-            best = by_class.max(axis=0)
-            ruled_out = np.flatnonzero(best == -np.inf)
+            ruled_out = np.flatnonzero(by_class.max(axis=0) == -np.inf)
             if len(ruled_out):
-                by_class[:, ruled_out], best[ruled_out] = self.class_prior.log_probability[:, None], 0
-            by_class -= best
-            shares = np.exp(by_class)
-            total = shares.sum(axis=0)
-            joint[rows] = (by_class - np.log(total) if log else np.divide(shares, total, out=shares)).T
+                by_class[:, ruled_out] = self.class_prior.log_probability[:, None]
+            joint[rows] = (special.log_softmax if log else special.softmax)(by_class, axis=0).T
             return ruled_out + rows.start
 
         ruled_out = np.concatenate(for_slices(normalise, len(joint), max(256, 2**16 // joint.shape[1])))
@@ -126,18 +129,8 @@ class Posterior:
         return joint
 
     @cached_property
-    def improper(self) -> list[str]:
-        """The priors of the generative model that are improper, as a message names them."""
-        names = ["the class prior"] * self.class_prior.improper
-        for family in self.generative:
-            factors = np.unique(family.block.layout.factor[family.improper])
-            names += [f"column {family.block.features[factor].name!r}" for factor in factors]
-        return list(dict.fromkeys(names))
-
-    @cached_property
     def log_evidence(self) -> float | None:
-        """The log marginal likelihood of the training rows and labels. For AODE, the members are equally likely."""
-        if self.improper:
+        """The log marginal likelihood of the training rows and labels. None if a prior is improper."""
+        if self.class_prior.improper or any(fitted.improper.any() for fitted in self.generative.blocks):
             return None
-        members = [sum(self.families[key].log_evidence() for key in member) for member in self.generative_members]
-        return float(self.class_prior.log_evidence() + logsumexp(members, b=1 / len(members)))
+        return float(self.class_prior.log_evidence() + self.generative.log_evidence())

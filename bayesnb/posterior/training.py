@@ -8,22 +8,24 @@ from bayesnb.data.labels import Rows
 from bayesnb.data.schema import Encoded
 from bayesnb.errors import InvalidValueError
 from bayesnb.families.base import LeftOut
-from bayesnb.posterior.tally import Tally
+from bayesnb.posterior.statistics import SufficientStatistics
+from bayesnb.shapes import Frequencies, Labels, Places
 
 
 class Training(NamedTuple):
     """Encoded rows with their classes and weights."""
 
     encoded: Encoded
-    labels: np.ndarray
-    weights: np.ndarray
+    labels: Labels
+    weights: Frequencies
 
-    @property
-    def left_out(self) -> LeftOut:
-        """What leaving each of them out takes away."""
-        return LeftOut(self.labels, self.weights)
+    def left_out(self, rows: Places | None = None) -> tuple[Encoded, LeftOut]:
+        """Some of these rows, or all, to be scored each without itself."""
+        if rows is None:
+            return self.encoded, LeftOut(*self, np.arange(len(self.labels)))
+        return self.encoded.take(rows), LeftOut(*self, rows)
 
-    def take(self, rows: np.ndarray) -> "Training":
+    def take(self, rows: Places) -> "Training":
         """The rows at these positions."""
         return Training(self.encoded.take(rows), self.labels[rows], self.weights[rows])
 
@@ -34,14 +36,16 @@ class Training(NamedTuple):
         return self.take(np.sort(np.random.default_rng(0).choice(len(self.labels), count, replace=False)))
 
 
-def recognise(tally: Tally, rows: Rows, method: str) -> Training:
-    """Encode rows that must be the very ones behind a tally: with others, the answer would be wrong without a sign."""
-    training = Training(tally.schema.encode(rows.table, quiet=True), rows.class_codes(tally.classes), rows.weights)
-    again = tally.counted(*training)
-    pairs = [(tally.class_counts, again.class_counts)]
-    pairs += [pair for key, held in tally.statistics.items() for pair in zip(held, again.statistics[key], strict=True)]
+def recognise(statistics: SufficientStatistics, rows: Rows, method: str) -> Training:
+    """Encode rows that must be the very ones that were learned: with others, the answer would be silently wrong."""
+    training = Training(
+        statistics.schema.encode(rows.table, quiet=True), rows.class_codes(statistics.classes), rows.weights
+    )
+    again = statistics.summarised(*training)
+    pairs = [(statistics.class_counts, again.class_counts)]
+    pairs += [pair for key, held in statistics.tables.items() for pair in zip(held, again.tables[key], strict=True)]
     if not all(np.allclose(held, found, rtol=1e-3, atol=1e-6 * np.abs(held).max(initial=0)) for held, found in pairs):
-        given, learned = rows.weights.sum(), tally.class_counts.sum()
+        given, learned = rows.weights.sum(), statistics.class_counts.sum()
         weights = f" ({given:g} rows by weight, where it learned {learned:g})"
         raise InvalidValueError(
             f"{method} needs the rows that the model was fitted on, with their labels and weights, and these are "

@@ -11,7 +11,7 @@ from bayesnb.data.readers import ONE_CELL, Undecided
 from bayesnb.data.vectors import Counts, Presences, Words
 from bayesnb.learning.dependence import refuse_cycles
 from bayesnb.learning.recipe import declared_classes
-from bayesnb.posterior.tally import Tally
+from bayesnb.posterior.model import Posterior
 from bayesnb.priors import Priors
 
 _READERS = {
@@ -30,32 +30,35 @@ def require(condition: Any, otherwise: str) -> None:
         raise ValueError(otherwise)
 
 
-def validate(tally: Tally, priors: Any) -> None:
+def validate(posterior: Posterior) -> None:
     """Check everything but the statistics."""
-    schema, structure = tally.schema, tally.structure
+    statistics, priors = posterior.statistics, posterior.priors
+    schema, structure = statistics.schema, statistics.structure
     require(isinstance(priors, Priors) and priors.concentration != "auto", "its priors are unreadable")
     number("var_smoothing", getattr(priors.gaussian, "share", 0), least=0)
-    require(declared_classes(tally.classes) == tally.classes, "its classes are out of order")
-    require(
-        all(type(flag) is bool for flag in (tally.closed, structure.averaged, schema.named)), "a flag is unreadable"
-    )
+    require(declared_classes(statistics.classes) == statistics.classes, "its classes are out of order")
+    require(all(type(flag) is bool for flag in (statistics.closed, schema.named)), "a flag is unreadable")
     require(schema.form in ("frame", "array", "sparse"), "its table is of no known form")
     require(_are_names(schema.names) and set(schema.sources) <= set(schema.names), "its columns are unreadable")
     for feature in schema.features:
         require(_is_sound(feature), f"column {feature.name!r} is unreadable")
-    plain = {own.name for own in schema.features if not own.variant}
+    plain = {feature.name for feature in schema.features if not feature.variant}
     require(
-        len(schema.by_key) == len(schema.features) and plain == {own.name for own in schema.features},
+        len(schema.by_key) == len(schema.features) and plain == {feature.name for feature in schema.features},
         "a column repeats",
     )
-    require({factor.feature for factor in structure.views[0]} == plain, "a column has no table")
-    for view in structure.views:
-        parents = {factor.feature: factor.parent for factor in view}
-        require(len(parents) == len(view), "a table repeats")
-        require(not structure.averaged or parents.keys() == plain, "a column has no table")
+    for member in [view.factors for view in structure.members] or [()]:
+        require(
+            sorted(factor.feature for factor in (*structure.views[0].factors, *member)) == sorted(plain),
+            "a column has no table",
+        )
+    for name, factors in structure.parts:
+        parents = dict(factors)
+        require(isinstance(name, str) and len(parents) == len(factors), "a table repeats")
         refuse_cycles({child: parent for child, parent in parents.items() if parent is not None})
-        for factor in view:
-            require(number("A weight", factor.weight, least=0) < 1e3, "a weight is too large")
+        if posterior.calibration:
+            weights = (number("A weight", posterior.calibration.weights[name, key], least=0) for key in parents)
+            require(max(weights, default=0) < 1e3, "a weight is too large")
 
 
 def _are_names(names: Any) -> bool:

@@ -117,11 +117,16 @@ def test_intervals_narrow_as_the_root_of_the_rows():
 
 @over({name: LEARNED[name] for name in CALIBRATED})
 def test_the_draws_pass_through_the_calibration_weights(case):
+    """Every class gets every row. A level that a class never shows keeps its prior's spread in ln θ, however many rows
+    there are. A weight below 1 lifts so small a θ into view, and the mean of θ^w is not that power of the mean.
+    """
     X, y = case.rows(gaps=0)
     model = case.model().fit(X, y).partial_fit(X, y, sample_weight=np.full(45, 1e8))
+    for label in model.classes_:
+        model.partial_fit(X, [label] * 45, sample_weight=np.full(45, 1e7))
     sure = [row for row in range(12) if model.predict_proba(X[row : row + 1]).max() < 0.99]
     assert sure
-    assert_allclose(model.sample_proba(X.iloc[sure]).mean(axis=0), model.predict_proba(X.iloc[sure]), atol=5e-3)
+    assert_allclose(model.sample_proba(X.iloc[sure]).mean(axis=0), model.predict_proba(X.iloc[sure]), atol=1e-5)
 
 
 def test_an_interval_as_a_frame():

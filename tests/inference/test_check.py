@@ -66,7 +66,7 @@ def test_a_wrong_concentration_is_caught(check, monkeypatch):
     update = dirichlet.update
 
     def one_too_many(prior, observed):
-        return update(dirichlet.Belief(prior.alpha + 1, prior.total + observed.levels), observed)
+        return update(dirichlet.Beta(prior.alpha + 1, prior.beta + observed.levels - 1), observed)
 
     monkeypatch.setattr(dirichlet, "update", one_too_many)
     wrong = check()
@@ -77,8 +77,8 @@ def test_a_wrong_concentration_is_caught(check, monkeypatch):
 def test_an_update_without_its_mean_shift_is_caught(check, monkeypatch):
     update = Gaussian.update
 
-    def without_shift(belief, statistics):
-        return update(belief, statistics)._replace(scale=belief.scale + statistics.squares / 2)
+    def without_shift(prior, statistics):
+        return update(prior, statistics)._replace(scale=prior.scale + statistics.squares / 2)
 
     monkeypatch.setattr(Gaussian, "update", staticmethod(without_shift))
     wrong = check()
@@ -87,8 +87,8 @@ def test_an_update_without_its_mean_shift_is_caught(check, monkeypatch):
 
 
 def test_a_wrong_predictive_is_caught_by_the_query_alone(check, monkeypatch):
-    score = Gaussian.score
-    monkeypatch.setattr(Gaussian, "score", lambda *arguments: score(*arguments) + np.array([3, 0]))
+    terms = Gaussian.terms
+    monkeypatch.setattr(Gaussian, "terms", lambda *arguments: terms(*arguments) + np.array([[[3]], [[0]]]))
     assert set(check().table.query("not agrees")["column"]) == {"(query)"}
 
 

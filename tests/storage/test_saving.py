@@ -1,8 +1,12 @@
 import json
 import pickle
+import pickletools
+import subprocess
+import sys
 import zipfile
 from pathlib import Path
 
+import joblib
 import numpy as np
 import pytest
 from sklearn.base import clone
@@ -11,6 +15,7 @@ import bayesnb as bnb
 from tests.storage.examples import EXAMPLES, LABELS, TABLE
 
 FIXTURES = Path(__file__).parent / "format-1"
+OPENERS = {"bnb": bnb.load, "joblib": joblib.load, "pickle": lambda path: pickle.loads(path.read_bytes())}
 
 
 def fitted(name):
@@ -42,14 +47,59 @@ def test_a_loaded_model_answers_the_same_and_goes_on_learning(name, tmp_path):
     np.testing.assert_array_equal(loaded.partial_fit(X, y).predict_proba(X), model.partial_fit(X, y).predict_proba(X))
 
 
+@pytest.mark.parametrize("suffix", OPENERS)
 @pytest.mark.parametrize("name", EXAMPLES)
-def test_files_of_format_1_still_open_whole(name):
+def test_files_of_format_1_still_open_whole(name, suffix):
     _, X, y = EXAMPLES[name]
-    recorded = json.loads((FIXTURES / "answers.json").read_text())[name]
-    loaded = bnb.load(FIXTURES / f"{name}.bnb")
+    answers = FIXTURES / ("answers.json" if suffix == "bnb" else "pickled-answers.json")
+    recorded = json.loads(answers.read_text())[name]
+    loaded = OPENERS[suffix](FIXTURES / f"{name}.{suffix}")
     assert loaded.get_params() == EXAMPLES[name][0].get_params()
     np.testing.assert_allclose(loaded.predict_joint_log_proba(X), recorded["joint"], atol=1e-9)
     np.testing.assert_allclose(loaded.partial_fit(X, y).predict_joint_log_proba(X), recorded["after_more"], atol=1e-9)
+
+
+def test_unusual_pickles_of_release_1_still_open():
+    models = OPENERS["pickle"](FIXTURES / "unusual.pickle")
+    assert models["unfitted"].get_params() == EXAMPLES["priors"][0].get_params()
+    for name, concentration in [("tokenizer", 1.0), ("new-prior", 3.0)]:
+        twice = clone(models[name]).fit(TABLE, LABELS).partial_fit(TABLE, LABELS)
+        assert models[name].concentration_ == 1.0
+        assert models[name].partial_fit(TABLE, LABELS).concentration_ == concentration
+        np.testing.assert_allclose(models[name].predict_proba(TABLE), twice.predict_proba(TABLE))
+
+
+def test_pickled_results_of_release_1_still_open():
+    scores, decision, interval = OPENERS["pickle"](FIXTURES / "results.pickle")
+    assert scores.accuracy == np.mean(scores.classes[scores.proba.argmax(axis=1)] == LABELS)
+    assert len(decision.to_frame()) == len(interval.to_frame()) == len(TABLE)
+
+
+@pytest.mark.slow
+def test_a_pickle_of_release_1_needs_no_import_first():
+    script = "import pickle, sys; print(*pickle.load(sys.stdin.buffer).classes_)"
+    found = subprocess.check_output([sys.executable, "-c", script], input=(FIXTURES / "aode.pickle").read_bytes())
+    assert found.split() == [b"x", b"y", b"z"]
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_a_pickle_names_only_what_users_can(name):
+    texts = {text for _, text, _ in pickletools.genops(pickle.dumps(fitted(name)[0])) if isinstance(text, str)}
+    modules = {text.split(".")[1] for text in texts if text.startswith("bayesnb.")}
+    assert {"estimators"} <= modules <= {"estimators", "columns", "priors"}
+
+
+class Weight(bnb.Gaussian):
+    """A user's own declaration, which a model file can't hold."""
+
+
+def test_a_pickle_holds_what_a_file_cannot(tmp_path):
+    model = bnb.NaiveBayes(columns={"mass": Weight(), "note": bnb.Text(tokenizer=list), "id": "drop"}).fit(
+        TABLE, LABELS
+    )
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(model)).predict_proba(TABLE), model.predict_proba(TABLE))
+    with pytest.raises(bnb.InvalidTypeError, match="can't hold Weight"):
+        model.save(tmp_path / "model")
 
 
 def test_a_save_that_is_cut_short_leaves_the_old_file(tmp_path, monkeypatch):
@@ -86,7 +136,7 @@ def test_a_foreign_file_is_refused(content, tmp_path):
 
 
 def test_a_newer_file_asks_for_an_upgrade(tmp_path):
-    path = rewrite(tmp_path / "model", {"model.json": json.dumps({"format": "bayesnb", "version": 2})})
+    path = rewrite(tmp_path / "model", {"model.json": json.dumps({"format": "bayesnb", "version": 99})})
     with pytest.raises(bnb.BayesNBError, match=r"newer.*Upgrade"):
         bnb.load(path)
 

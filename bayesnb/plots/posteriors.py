@@ -9,8 +9,10 @@ from matplotlib.axes import Axes
 from bayesnb import arguments
 from bayesnb.analysis.summary import cell_names
 from bayesnb.errors import InvalidValueError, show
-from bayesnb.estimators.state import State
-from bayesnb.families.base import Family, Marginal
+from bayesnb.estimators.base import Classifier
+from bayesnb.families import dirichlet
+from bayesnb.families.base import Marginal
+from bayesnb.families.fitted import Fitted
 from bayesnb.plots import canvas
 from bayesnb.plots.canvas import COLOURS, MOST_ROWS, Spans, percent, position
 from bayesnb.plots.lettering import caption, short
@@ -18,7 +20,7 @@ from bayesnb.posterior.class_prior import COLUMN, ClassPrior
 from bayesnb.posterior.model import Posterior
 
 
-class _Beliefs(NamedTuple):
+class _Parameter(NamedTuple):
     """One parameter in each class and cell."""
 
     parameter: str
@@ -64,103 +66,112 @@ def parameters(
     -------
     Axes
     """
-    canvas.expect(model, State, "parameters(model, column)")
+    canvas.expect(model, Classifier, "parameters(model, column)")
     posterior, prob = model._posterior, arguments.mass(prob)
     of_classes = column is None or column == COLUMN
     if of_classes:
         position(parameter or "prevalence", ["prevalence"], "parameter")
-        beliefs = _prevalence(posterior.class_prior, prob)
+        table = _prevalence(posterior.class_prior, prob)
     else:
-        beliefs = _of_factors(_factors(posterior, column), parameter, prob)
-    one_cell = len(beliefs.levels) == 1
+        table = _of_factors(_factors(posterior, column), parameter, prob)
+    one_cell = len(table.levels) == 1
     classes = _chosen_classes(posterior, labels, MOST_ROWS if one_cell else len(COLOURS))
-    cells = _chosen_cells(beliefs, classes, levels)
-    class_names = [short(posterior.classes[own]) for own in classes]
+    cells = _chosen_cells(table, classes, levels)
+    class_names = [short(posterior.classes[label]) for label in classes]
     index = (classes[None], 0) if one_cell else np.ix_(classes, cells)
-    rows = class_names if one_cell else [_cell_name(beliefs.levels[own], beliefs.given[own]) for own in cells]
+    rows = class_names if one_cell else [_cell_name(table.levels[picked], table.given[picked]) for picked in cells]
     series = ["posterior"] if one_cell else class_names
 
-    spans, mean = beliefs.posterior.take(index), beliefs.mean[index]
+    spans, mean = table.posterior.take(index), table.mean[index]
     centre = "mean" if np.isfinite(mean).all() else "median"
     spans = spans._replace(point=mean) if centre == "mean" else spans
-    prior = beliefs.prior and beliefs.prior.take(index)
+    prior = table.prior and table.prior.take(index)
     ax = canvas.row_axes(ax, rows, len(series), [*series, "prior"])
-    _fit_scale(ax, spans, prior, is_share=beliefs.parameter in ("probability", "prevalence"))
+    _fit_scale(ax, spans, prior, is_share=table.parameter in ("probability", "prevalence"))
     legend: list = list(zip(canvas.forest(ax, spans), series, strict=True))
     if prior:
         legend.append((canvas.bands(ax, prior), "prior"))
 
-    shown = ((len(classes), len(posterior.classes), "classes"), (len(cells), len(beliefs.levels), "parameters a class"))
+    shown = ((len(classes), len(posterior.classes), "classes"), (len(cells), len(table.levels), "parameters a class"))
     notes = [f"{some} of {every:,} {noun}" for some, every, noun in shown if some < every]
     title = ["" if of_classes else short(column, 44), ", ".join(notes)]
-    x = f"{beliefs.parameter.capitalize()}: posterior {centre} and {percent(prob)} interval"
+    x = f"{table.parameter.capitalize()}: posterior {centre} and {percent(prob)} interval"
     caption(ax, x=x, title="\n".join(filter(None, title)), rows=rows, legend=legend)
     return ax
 
 
 def _spans(marginals: list[Marginal], cells: list[Any], prob: float) -> Spans:
     def quantile(share: float) -> np.ndarray:
-        return np.hstack([marginal.quantile(share)[:, own] for marginal, own in zip(marginals, cells, strict=True)])
+        return np.hstack(
+            [
+                np.atleast_2d(marginal.quantile(share))[:, picked]
+                for marginal, picked in zip(marginals, cells, strict=True)
+            ]
+        )
 
     return Spans(quantile(0.5), quantile((1 - prob) / 2), quantile((1 + prob) / 2))
 
 
-def _prevalence(shares: ClassPrior, prob: float) -> _Beliefs:
+def _prevalence(shares: ClassPrior, prob: float) -> _Parameter:
     def by_class(marginal: Marginal) -> Spans:
         return Spans(*map(np.transpose, _spans([marginal], [slice(None)], prob)))
 
-    family, posterior = shares.dirichlet, shares.marginal()
-    prior = None if family is None or shares.improper else by_class(family.marginals(family.prior)["probability"])
-    return _Beliefs("prevalence", [None], [None], posterior.mean.T, by_class(posterior), prior)
+    posterior = shares.marginal()
+    prior = None if shares.fixed or shares.improper else by_class(dirichlet.marginal(shares.prior))
+    return _Parameter("prevalence", [None], [None], posterior.mean[:, None], by_class(posterior), prior)
 
 
-def _factors(posterior: Posterior, column: Any) -> list[Family]:
+def _factors(posterior: Posterior, column: Any) -> list[Fitted]:
     """A column's tables in the generative model. Only AODE has more than one."""
-    places = [(own.name, family, at) for family in posterior.generative for at, own in enumerate(family.block.features)]
+    places = [
+        (feature.name, fitted, at)
+        for fitted in posterior.generative.blocks
+        for at, feature in enumerate(fitted.block.features)
+    ]
     position(column, list(dict.fromkeys(name for name, _, _ in places)), "column")
-    factors = [family.single(at) for name, family, at in places if name == column]
+    factors = [fitted.single(at) for name, fitted, at in places if name == column]
     if not any(factor.live.any() for factor in factors):
         raise InvalidValueError(f"Column {show(column)} is constant, so it has no parameter to plot.")
     return factors
 
 
-def _of_factors(factors: list[Family], parameter: str | None, prob: float) -> _Beliefs:
-    marginals = [factor.marginals(factor.posterior) for factor in factors]
+def _of_factors(factors: list[Fitted], parameter: str | None, prob: float) -> _Parameter:
+    marginals = [factor.marginals for factor in factors]
     known = list(marginals[0])
     parameter = known[0 if parameter is None else position(parameter, known, "parameter")]
-    posteriors = [own[parameter] for own in marginals]
+    posteriors = [by_name[parameter] for by_name in marginals]
     cells = [factor.live & factor.block.modelled for factor in factors]
     _, levels, given = np.hstack(
-        [np.array(cell_names(factor.block))[:, own] for factor, own in zip(factors, cells, strict=True)]
+        [np.array(cell_names(factor.block))[:, picked] for factor, picked in zip(factors, cells, strict=True)]
     )
-    mean = np.hstack([marginal.mean[:, own] for marginal, own in zip(posteriors, cells, strict=True)])
+    mean = np.hstack([marginal.mean[:, picked] for marginal, picked in zip(posteriors, cells, strict=True)])
     prior = None
     if not any(factor.improper.any() for factor in factors):
-        prior = _spans([factor.marginals(factor.prior)[parameter] for factor in factors], cells, prob)
-    return _Beliefs(parameter, list(levels), list(given), mean, _spans(posteriors, cells, prob), prior)
+        prior = _spans([factor.family.marginals(factor.prior)[parameter] for factor in factors], cells, prob)
+    return _Parameter(parameter, list(levels), list(given), mean, _spans(posteriors, cells, prob), prior)
 
 
 def _chosen_classes(posterior: Posterior, labels: Any, most: int) -> np.ndarray:
     if labels is None:
-        return np.sort(np.argsort(-posterior.tally.class_counts, kind="stable")[:most])
+        return np.sort(np.argsort(-posterior.statistics.class_counts, kind="stable")[:most])
     labels = arguments.distinct_values("labels", labels)
     if len(labels) > most:
         raise InvalidValueError(f"labels lists {len(labels)} classes, but this plot can tell only {most} apart.")
     return np.array([position(label, posterior.classes, "class") for label in labels])
 
 
-def _chosen_cells(beliefs: _Beliefs, classes: np.ndarray, levels: Any) -> np.ndarray:
+def _chosen_cells(table: _Parameter, classes: np.ndarray, levels: Any) -> np.ndarray:
     if levels is not None:
         levels = arguments.distinct_values("levels", levels)
         for level in levels:
-            position(level, beliefs.levels, "level")
-        return np.array([cell for level in levels for cell, own in enumerate(beliefs.levels) if own == level])
+            position(level, table.levels, "level")
+        return np.array([cell for level in levels for cell, name in enumerate(table.levels) if name == level])
     most = min(20, 48 // len(classes))
-    medians = np.nan_to_num(beliefs.posterior.point[classes])
+    medians = np.nan_to_num(table.posterior.point[classes])
     if medians.shape[1] <= most:
         return np.arange(medians.shape[1])
     telling = np.argsort(-(np.ptp(medians, axis=0) if len(classes) > 1 else medians[0]), kind="stable")[:most]
-    return np.sort(telling) if any(beliefs.given) else telling
+    return np.sort(telling) if any(table.given) else telling
 
 
 def _cell_name(level: Any, given: str | None) -> str:

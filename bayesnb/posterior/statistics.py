@@ -1,8 +1,7 @@
-"""The tally: everything that a model knows of its rows. Batches, partitions, `merge` and `forget` all meet here."""
+"""All that a model knows of its rows. Batches, partitions, `merge` and `forget` all meet here."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -12,24 +11,24 @@ from bayesnb.data.schema import Encoded, Schema
 from bayesnb.engine.kernels import elementwise
 from bayesnb.errors import InvalidValueError, show, show_all, warn
 from bayesnb.families import family_of
-from bayesnb.families.base import Family
-from bayesnb.families.special import minus
+from bayesnb.families.base import Tables, minus
+from bayesnb.posterior.factors import Plan, Structure
 from bayesnb.posterior.regrow import matching, moved
-from bayesnb.posterior.structure import Plan, Structure
+from bayesnb.shapes import Classes, Floats, Frequencies, Labels
 
 
 @dataclass(frozen=True, eq=False)
-class Tally:
-    """Sufficient statistics for each block, with the settings that give them their meaning."""
+class SufficientStatistics:
+    """The tables of each block, with the settings that give them their meaning."""
 
     schema: Schema
     structure: Structure
-    classes: tuple[Any, ...]
+    classes: Classes
     closed: bool  # Whether the classes were declared, so that no other may come.
-    class_counts: np.ndarray
-    statistics: dict[str, Any]
+    class_counts: Floats
+    tables: dict[str, Tables]
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if name != "plan"}
 
     @cached_property
@@ -41,51 +40,50 @@ class Tally:
         limits.refuse_above(limits.TABLE_CELLS, cells, "The number of cells in the model's tables", advice)
         return plan
 
-    def counted(self, encoded: Encoded, labels: np.ndarray, weights: np.ndarray) -> "Tally":
-        """The tally of these encoded rows alone."""
+    def summarised(self, encoded: Encoded, labels: Labels, weights: Frequencies) -> "SufficientStatistics":
+        """The statistics of these encoded rows alone."""
         classes = len(self.classes)
-        statistics = {
-            key: family_of(block).tally(block, block.cells(encoded), labels, weights, classes)
+        tables = {
+            key: family_of(block).statistics(block, block.cells(encoded), labels, weights, classes)
             for key, block in self.plan.blocks.items()
         }
-        return self._holding(np.bincount(labels, weights, minlength=classes).astype(float), statistics)
+        return self._holding(np.bincount(labels, weights, minlength=classes).astype(float), tables)
 
-    def of(self, rows: Rows) -> "Tally":
-        """The tally of these rows alone, under the same settings, with room for their new levels and classes."""
+    def of_rows(self, rows: Rows) -> "SufficientStatistics":
+        """The statistics of these rows alone, under the same settings, with room for their new levels and classes."""
         schema = self.schema.observe(rows.table, rows.weights)
         classes = self.classes if self.closed else sorted_classes([*self.classes, *rows.labels.values])
         roomy = replace(self, schema=schema, classes=classes)
-        return roomy.counted(schema.encode(rows.table), rows.class_codes(classes), rows.weights)
+        return roomy.summarised(schema.encode(rows.table), rows.class_codes(classes), rows.weights)
 
-    def merge(self, other: "Tally") -> "Tally":
-        """The tally of both sets of rows."""
+    def merge(self, other: "SufficientStatistics") -> "SufficientStatistics":
+        """The statistics of both sets of rows."""
         left, right = self._aligned_with(other)
-        statistics = {
-            key: _fieldwise(family_of(block), family_of(block).merge, left.statistics[key], right.statistics[key])
-            for key, block in left.plan.blocks.items()
+        tables = {
+            key: family_of(block).merged(left.tables[key], right.tables[key]) for key, block in left.plan.blocks.items()
         }
-        return left._holding(left.class_counts + right.class_counts, statistics)
+        return left._holding(left.class_counts + right.class_counts, tables)
 
-    def remove(self, other: "Tally", lasting: tuple[Any, ...] = ()) -> "Tally":
-        """The tally without the other's rows. Undeclared levels and classes left empty go too, unless `lasting`."""
+    def remove(self, other: "SufficientStatistics", lasting: Classes = ()) -> "SufficientStatistics":
+        """What is left without the other's rows. Undeclared levels and classes left empty go too, unless `lasting`."""
         whole, part = self._aligned_with(other)
         for label in np.flatnonzero(part.class_counts > whole.class_counts * (1 + 1e-7)):
             raise _never_learned(f"class {show(whole.classes[label])}")
-        statistics = {}
+        tables = {}
         for key, block in whole.plan.blocks.items():
-            family, held, taken = family_of(block), whole.statistics[key], part.statistics[key]
+            family, held, taken = family_of(block), whole.tables[key], part.tables[key]
             for label, place in np.argwhere(family.overdrawn(held, taken)):
                 raise _never_learned(f"{block.place_name(place)} in class {show(whole.classes[label])}")
-            statistics[key] = _fieldwise(family, family.remove, held, taken)
-            for _, place in np.argwhere(family.imprecise(held, statistics[key]))[:1]:
+            tables[key] = family.removed(held, taken)
+            for _, place in np.argwhere(family.imprecise(held, tables[key]))[:1]:
                 warn(
                     f"The forgotten rows held nearly all the spread of {block.place_name(place)}, so what is left is "
                     "mostly rounding error. Refit the model on the rows that remain."
                 )
-        return whole._holding(elementwise(minus, whole.class_counts, part.class_counts), statistics).pruned(lasting)
+        return whole._holding(elementwise(minus, whole.class_counts, part.class_counts), tables).pruned(lasting)
 
-    def closed_to(self, classes: tuple[Any, ...] | None) -> "Tally":
-        """This tally with its classes declared, if any are."""
+    def closed_to(self, classes: Classes | None) -> "SufficientStatistics":
+        """These statistics with their classes declared, if any are."""
         if classes is None or (self.closed and classes == self.classes):
             return self
         if self.closed or not set(self.classes) <= set(classes):
@@ -94,50 +92,49 @@ class Tally:
             )
         return replace(self.reshaped(self.schema, classes), closed=True)
 
-    def reshaped(self, schema: Schema, classes: tuple[Any, ...], structure: Structure | None = None) -> "Tally":
+    def reshaped(self, schema: Schema, classes: Classes, structure: Structure | None = None) -> "SufficientStatistics":
         """The same statistics, laid out for other levels and classes, or for the same factors in another order."""
         target = replace(self, schema=schema, classes=classes, structure=structure or self.structure)
         rows = matching(self.classes, {label: position for position, label in enumerate(classes)})
         class_counts = np.zeros(len(classes))
         class_counts[rows[rows >= 0]] = self.class_counts[rows >= 0]
-        statistics = {
-            key: moved(self.statistics.get(key), self.plan.blocks.get(key), block, rows, len(classes))
+        tables = {
+            key: moved(self.tables.get(key), self.plan.blocks.get(key), block, rows, len(classes))
             for key, block in target.plan.blocks.items()
         }
-        return target._holding(class_counts, statistics)
+        return target._holding(class_counts, tables)
 
-    def _holding(self, class_counts: np.ndarray, statistics: dict[str, Any]) -> "Tally":
-        tally = replace(self, class_counts=class_counts, statistics=statistics)
-        vars(tally)["plan"] = self.plan  # It is the same, and slow to make for thousands of columns.
-        return tally
+    def _holding(self, class_counts: Floats, tables: dict[str, Tables]) -> "SufficientStatistics":
+        statistics = replace(self, class_counts=class_counts, tables=tables)
+        vars(statistics)["plan"] = self.plan  # It is the same, and slow to make for thousands of columns.
+        return statistics
 
-    def _aligned_with(self, other: "Tally") -> tuple["Tally", "Tally"]:
+    def _aligned_with(self, other: "SufficientStatistics") -> tuple["SufficientStatistics", "SufficientStatistics"]:
         schema = self.schema.union(other.schema)
         if not self.structure.matches(other.structure):
             raise InvalidValueError(
-                "The two models differ in their dependence or their calibration weights, which are learned from the "
+                "The two models differ in their dependence, which is learned from the "
                 "first rows. Fit one model, and give it the other rows with partial_fit."
             )
         classes = sorted_classes([*self.classes, *other.classes])
-        for tally in (self, other):
-            if tally.closed and (strays := set(classes) - set(tally.classes)):
+        for statistics in (self, other):
+            if statistics.closed and (strays := set(classes) - set(statistics.classes)):
                 raise InvalidValueError(
-                    f"The label {show_all(strays)} is not among the declared {show_all(tally.classes)}."
+                    f"The label {show_all(strays)} is not among the declared {show_all(statistics.classes)}."
                 )
         left = self.reshaped(schema, classes)
-        return replace(left, closed=True) if other.closed > left.closed else left, other.reshaped(
-            schema, classes, self.structure
-        )
+        left = replace(left, closed=True) if other.closed > left.closed else left
+        return left, other.reshaped(schema, classes, self.structure)
 
-    def pruned(self, lasting: tuple[Any, ...]) -> "Tally":
-        """This tally without the empty levels and classes that nothing declares. The `lasting` classes stay."""
+    def pruned(self, lasting: Classes) -> "SufficientStatistics":
+        """These statistics without the empty levels and classes that nothing declares. The `lasting` classes stay."""
         counted = zip(self.classes, self.class_counts, strict=True)
         classes = tuple(label for label, count in counted if count > 0 or self.closed or label in lasting)
         if not classes:
             raise InvalidValueError("Forgetting these rows would leave no class. Start a new model instead.")
         features = dict(self.schema.by_key)
         for key, block in self.plan.blocks.items():
-            used = self.statistics[key].count.any(axis=0)
+            used = self.tables[key].count.any(axis=0)
             for feature, start in zip(block.features, block.layout.starts, strict=False):
                 features[feature.key] = feature.keep(used[start : start + feature.width])
         return self.reshaped(replace(self.schema, features=tuple(features.values())), classes)
@@ -148,10 +145,3 @@ def _never_learned(where: str) -> InvalidValueError:
         f"Some of these rows were never learned: forgetting them would make a count negative for {where}. "
         "Pass only rows that the model was given, with the weights that they had."
     )
-
-
-def _fieldwise(family: type[Family], formula: Any, left: Any, right: Any) -> Any:
-    """Apply a formula to two statistics, keeping the shape of the fields that hold one number a class."""
-    if not family.by_class_fields:
-        return elementwise(formula, left, right)
-    return family.Statistics(*(elementwise(formula, *pair) for pair in zip(left, right, strict=True)))

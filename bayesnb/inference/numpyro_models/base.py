@@ -1,4 +1,4 @@
-"""What every counterpart offers."""
+"""What every NumPyro model offers."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -7,7 +7,11 @@ from typing import Any, NamedTuple
 from jax import Array
 from numpyro.distributions import Distribution
 
-Parameters = dict[str, Any]
+from bayesnb.families.base import Tables
+from bayesnb.shapes import Floats, Places
+
+Parameters = dict[str, Any]  # NumPy or JAX arrays.
+Groups = tuple[Places | Array, ...]
 Site = Callable[[str, Distribution], Array]
 Rescale = Callable[[Parameters], tuple[Parameters, Any]]
 
@@ -15,12 +19,12 @@ Rescale = Callable[[Parameters], tuple[Parameters, Any]]
 class Entries(NamedTuple):
     """The stored entries of sparse rows."""
 
-    rows: Any
-    words: Any
-    values: Any
+    rows: Places
+    words: Places
+    values: Floats
 
 
-class Counterpart(ABC):
+class NumPyroModel(ABC):
     """A family as a probabilistic program.
 
     Priors and parameters have the axes (class, parent's level if there is a parent, level if there are levels).
@@ -29,16 +33,16 @@ class Counterpart(ABC):
 
     @staticmethod
     @abstractmethod
-    def sample(prior: Any, site: Site) -> Parameters:
+    def sample(prior: Tables, site: Site) -> Parameters:
         """Draw each parameter from its prior, through `site(parameter, distribution)`."""
 
     @staticmethod
     @abstractmethod
-    def log_likelihood(parameters: Parameters, groups: tuple[Any, ...], cells: Any) -> Array:
+    def log_likelihood(prior: Tables, parameters: Parameters, groups: Groups, cells: Any) -> Array:
         """The log probability of each row's cell."""
 
     @staticmethod
-    def rescaling(prior: Any, groups: tuple[Any, ...], cells: Any) -> Rescale:
+    def rescaling(prior: Tables, groups: Groups, cells: Any) -> Rescale:
         """A map from coordinates without units to NumPyro's unconstrained ones, which also gives its log Jacobian.
 
         It changes how fast NUTS mixes, and not what it samples.

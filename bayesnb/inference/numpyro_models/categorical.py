@@ -6,21 +6,22 @@ import jax.numpy as jnp
 from jax import Array
 from numpyro import distributions
 
-from bayesnb.inference.counterparts.base import Counterpart, Parameters, Site
+from bayesnb.families.dirichlet import Beta
+from bayesnb.inference.numpyro_models.base import Groups, NumPyroModel, Parameters, Site
 
 
-class Categorical(Counterpart):
+class Categorical(NumPyroModel):
     """One level out of several."""
 
     @staticmethod
-    def sample(prior: Any, site: Site) -> Parameters:
+    def sample(prior: Beta, site: Site) -> Parameters:
         """A Dirichlet for each class."""
         return {"probability": site("probability", distributions.Dirichlet(prior.alpha))}
 
     @staticmethod
-    def log_likelihood(parameters: Parameters, groups: tuple[Any, ...], cells: Any) -> Array:
+    def log_likelihood(prior: Beta, parameters: Parameters, groups: Groups, cells: Any) -> Array:
         """The log probability of each row's level."""
         return jnp.log(parameters["probability"])[(*groups, cells)]
 
 
-COUNTERPART = Categorical
+MODEL = Categorical

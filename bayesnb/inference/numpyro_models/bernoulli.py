@@ -1,26 +1,25 @@
 """Each word's θ ~ Beta, and its presence in each row ~ Bernoulli(θ)."""
 
-from typing import Any
-
 import jax.numpy as jnp
 from jax import Array
 from jax.ops import segment_sum
 from numpyro import distributions
 
-from bayesnb.inference.counterparts.base import Counterpart, Entries, Parameters, Site
+from bayesnb.families.dirichlet import Beta
+from bayesnb.inference.numpyro_models.base import Entries, Groups, NumPyroModel, Parameters, Site
 
 
-class Presence(Counterpart):
+class Bernoulli(NumPyroModel):
     """A vector of presences."""
 
     @staticmethod
-    def sample(prior: Any, site: Site) -> Parameters:
+    def sample(prior: Beta, site: Site) -> Parameters:
         """A Beta for each class and word."""
         absent, present = prior.alpha[:, ::2], prior.alpha[:, 1::2]
         return {"probability": site("probability", distributions.Beta(present, absent))}
 
     @staticmethod
-    def log_likelihood(parameters: Parameters, groups: tuple[Any, ...], cells: Entries) -> Array:
+    def log_likelihood(prior: Beta, parameters: Parameters, groups: Groups, cells: Entries) -> Array:
         """Every word as absent, corrected for those that are present or missing."""
         (labels,), chance = groups, jnp.asarray(parameters["probability"])
         # A draw may round to 1, and the correction would then be ∞ − ∞.
@@ -30,4 +29,4 @@ class Presence(Counterpart):
         return absent.sum(axis=-1)[labels] + segment_sum(corrections, cells.rows, len(labels))
 
 
-COUNTERPART = Presence
+MODEL = Bernoulli

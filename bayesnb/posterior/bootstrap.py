@@ -1,0 +1,61 @@
+"""The posteriors of reweighted copies of the training rows, all at once."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import jax
+import numpy as np
+
+from bayesnb import limits
+from bayesnb.families.fitted import Fitted
+from bayesnb.posterior.class_prior import ClassPrior
+from bayesnb.posterior.model import Posterior
+from bayesnb.posterior.training import Training
+from bayesnb.shapes import Frequencies
+
+_MOST_COPIES, _FEWEST_COPIES = 200, 20
+_MOST_NUMBERS = 2**24
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Resampled(Posterior):
+    """A posterior whose tables have one more axis in front, for the copies."""
+
+    original: Posterior
+    training: Training
+    frequencies: Frequencies
+
+    @classmethod
+    def of(cls, posterior: Posterior, training: Training, draws: int, rng: np.random.Generator) -> Self:
+        """Rubin's Bayesian bootstrap. A row of weight w gets what its w repeats would get together."""
+        cells = sum(fitted.statistics.count.size for fitted in posterior.blocks.values())
+        copies = min(draws, _MOST_COPIES, max(_FEWEST_COPIES, _MOST_NUMBERS // max(cells, len(training.labels))))
+        advice = "Leave out resample, or use fewer levels or words."
+        limits.refuse_above(limits.TABLE_CELLS, cells * copies, "The number of cells in the resampled tables", advice)
+        gammas = np.maximum(rng.standard_gamma(training.weights[:, None], (len(training.weights), copies)), 1e-300)
+        frequencies = gammas / gammas.sum(axis=0) * training.weights.sum()
+        settings = posterior.statistics, posterior.priors, posterior.calibration
+        return cls(*settings, original=posterior, training=training, frequencies=frequencies)
+
+    @cached_property
+    def class_prior(self) -> ClassPrior:
+        """P(class) in each copy."""
+        counts = [np.bincount(self.training.labels, copy, minlength=len(self.classes)) for copy in self.frequencies.T]
+        return ClassPrior(self.priors, self.classes, np.array(counts))
+
+    @cached_property
+    def blocks(self) -> dict[str, Fitted]:
+        """Each block, refitted under all the weightings."""
+        encoded, labels, _ = self.training
+
+        def refitted(fitted: Fitted) -> Fitted:
+            tables = fitted.family.statistics(
+                fitted.block, fitted.block.cells(encoded), labels, self.frequencies, len(self.classes)
+            )
+            declared = jax.tree.map(
+                lambda table: np.broadcast_to(table, (self.frequencies.shape[1], *table.shape)), fitted.declared
+            )
+            return replace(fitted, declared=declared, statistics=tables, original=fitted)
+
+        return {key: refitted(fitted) for key, fitted in self.original.blocks.items()}

@@ -1,0 +1,92 @@
+"""The two ways in which likelihoods combine: a weighted product, and a mixture of such products."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import reduce
+
+import numpy as np
+from scipy import special
+
+from bayesnb.data.schema import Encoded
+from bayesnb.engine.kernels import SHORT
+from bayesnb.engine.variates import Variates
+from bayesnb.families.base import Drawn, LeftOut, weighted_sum
+from bayesnb.families.fitted import Fitted
+from bayesnb.shapes import DrawnWeights, Floats, Joint, Weights
+
+
+@dataclass(frozen=True, eq=False)
+class Product:
+    """Π P(cell | class) ^ weight over the factors of some blocks, times a mixture if there is one."""
+
+    axes: tuple[int, ...]  # The copies, if there are any, and the classes.
+    parts: tuple[tuple[Fitted, Weights], ...]
+    mixture: "Mixture | None" = None
+
+    @property
+    def blocks(self) -> Iterator[Fitted]:
+        """Every block, the mixture's too."""
+        yield from (fitted for fitted, _ in self.parts)
+        for member in self.mixture.members if self.mixture else ():
+            yield from member.blocks
+
+    def log_likelihood(self, encoded: Encoded, plugin: bool, left_out: LeftOut | None = None) -> Joint:
+        """Each row's log likelihood in each class."""
+        sums = [self.mixture.log_likelihood(encoded, plugin, left_out)] if self.mixture else []
+        for fitted, weights in self.parts:
+            cells = fitted.block.cells(encoded)
+            if encoded.rows * len(weights) * len(fitted.classes) <= SHORT and fitted.original is None:
+                sums.append(weighted_sum(fitted.family.terms(fitted, cells, plugin, left_out), weights))
+            else:
+                sums.append(fitted.family.long_sum(fitted, cells, weights, plugin, left_out))
+        return reduce(np.ndarray.__iadd__, sums) if sums else np.zeros((encoded.rows, *self.axes))
+
+    def log_evidence(self) -> float:
+        """The log marginal likelihood of the training cells, without the weights."""
+        of_blocks = sum(fitted.family.evidence(fitted) for fitted, _ in self.parts)
+        return of_blocks + (self.mixture.log_evidence() if self.mixture else 0)
+
+    def draw(self, encoded: Encoded, weights: Mapping[str, DrawnWeights], variates: Variates) -> Drawn:
+        """Draws of the log likelihood, under each block's drawn weights. Each block has variates of its own."""
+        draws = [self.mixture.draw(encoded, weights, variates.branch(len(self.parts)))] if self.mixture else []
+        for number, (fitted, _) in enumerate(self.parts):
+            if (drawn := weights[fitted.block.key]).any():
+                draws.append(
+                    fitted.family.draw_terms(fitted, fitted.block.cells(encoded), drawn, variates.branch(number))
+                )
+        return reduce(Drawn.plus, draws) if draws else Drawn(*np.zeros((2, *self.axes, encoded.rows, variates.draws)))
+
+
+@dataclass(frozen=True, eq=False)
+class Mixture:
+    """The average of some products, all equally likely."""
+
+    members: tuple[Product, ...]
+
+    def _log_terms(self, encoded: Encoded, plugin: bool, left_out: LeftOut | None = None) -> Iterator[Joint]:
+        return (member.log_likelihood(encoded, plugin, left_out) - np.log(len(self.members)) for member in self.members)
+
+    def log_likelihood(self, encoded: Encoded, plugin: bool, left_out: LeftOut | None = None) -> Joint:
+        """Each row's log likelihood in each class."""
+        return reduce(np.logaddexp, self._log_terms(encoded, plugin, left_out))
+
+    def shares(self, encoded: Encoded, plugin: bool) -> Floats:
+        """P(member | row, class), of shape (members, rows, *copies, classes)."""
+        logs = np.array(list(self._log_terms(encoded, plugin)))
+        return special.softmax(np.where(np.isinf(logs).all(axis=0), 0, logs), axis=0)
+
+    def log_evidence(self) -> float:
+        """The log marginal likelihood of the training cells."""
+        return special.logsumexp([member.log_evidence() for member in self.members], b=1 / len(self.members))
+
+    def draw(self, encoded: Encoded, weights: Mapping[str, DrawnWeights], variates: Variates) -> Drawn:
+        """A row comes from one member, which is drawn by its share, and only that member learns it."""
+        edges = np.moveaxis(self.shares(encoded, plugin=False).cumsum(axis=0), 1, -1)[..., None]
+        uniforms = variates.generator().random((*edges.shape[1:-2], 1, variates.draws))
+        source = sum(uniforms >= edge for edge in edges[:-1])
+
+        def of_member(number: int) -> Floats:
+            drawn = self.members[number].draw(encoded, weights, variates.branch(number))
+            return np.stack([drawn.without_row, np.where(source == number, drawn.with_row, drawn.without_row)])
+
+        return Drawn(*reduce(np.logaddexp, map(of_member, range(len(self.members)))))

@@ -1,0 +1,82 @@
+"""A posterior as what a model file holds, a description and tables of numbers, and back."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import groupby
+from operator import itemgetter
+
+import numpy as np
+
+from bayesnb.families import family_of
+from bayesnb.posterior.calibration import Calibration
+from bayesnb.posterior.factors import Factor, Structure, View
+from bayesnb.posterior.model import Posterior
+from bayesnb.posterior.statistics import SufficientStatistics
+from bayesnb.shapes import Floats
+from bayesnb.storage import codec
+from bayesnb.storage.codec import Json
+from bayesnb.storage.migrations import VERSION
+from bayesnb.storage.validation import require, validate
+
+
+def described(posterior: Posterior, code: list[object]) -> tuple[Json, list[Floats]]:
+    """The description, and the class counts followed by the tables that it lists."""
+    statistics, calibration = posterior.statistics, posterior.calibration
+    objects = {"priors": posterior.priors, "schema": statistics.schema, "classes": statistics.classes}
+    tables = [(key, table) for key in statistics.plan.blocks for table in statistics.tables[key]]
+    description = {"format": "bayesnb", "version": VERSION} | {
+        name: codec.encode(part, code) for name, part in objects.items()
+    }
+    return description | {
+        "closed": statistics.closed,
+        "views": statistics.structure.views,
+        "members": statistics.structure.members,
+        "calibration": calibration
+        and {"weights": [[*factor, weight] for factor, weight in calibration.weights.items()]},
+        "tables": [[key, table.shape[1]] for key, table in tables],
+    }, [statistics.class_counts, *(table for _, table in tables)]
+
+
+def restored(description: Json, numbers: Floats, code: Sequence[object]) -> Posterior:
+    """The posterior that a description of the newest version and its numbers stand for, checked."""
+    priors, schema, classes = (codec.decode(description[name], code) for name in ("priors", "schema", "classes"))
+    structure = Structure(*(tuple(map(_view, description[name])) for name in ("views", "members")))
+    blank = SufficientStatistics(schema, structure, classes, description["closed"], np.empty(0), {})
+    posterior = Posterior(
+        blank, priors, None if description["calibration"] is None else _calibration(description["calibration"])
+    )
+    validate(posterior)
+    return replace(posterior, statistics=_filled(blank, description["tables"], numbers)).checked(complete=False)
+
+
+def _view(stored: Json) -> View:
+    name, factors = stored
+    return View(name, tuple(Factor(*factor) for factor in factors))
+
+
+def _calibration(stored: Json) -> Calibration:
+    return Calibration({(view, feature): weight for view, feature, weight in stored["weights"]})
+
+
+def _filled(blank: SufficientStatistics, listed: Json, numbers: Floats) -> SufficientStatistics:
+    classes, blocks = len(blank.classes), blank.plan.blocks
+    widths = {key: [width for _, width in group] for key, group in groupby(listed, itemgetter(0))}
+    expected = {
+        key: [
+            family_of(block).fixed_widths(block).get(name, block.layout.size)
+            for name in family_of(block).Statistics._fields
+        ]
+        for key, block in blocks.items()
+    }
+    require(widths == expected, "its tables don't match its columns")
+    ends = classes * np.cumsum([1, *(width for key in widths for width in expected[key])])
+    require(len(numbers) == ends[-1], "its statistics are of the wrong length")
+    require(np.isfinite(numbers).all(), "a statistic is not finite")
+    class_counts, *flat = np.split(numbers, ends[:-1])
+    fields, tables = iter(flat), {}
+    for key in widths:
+        family = family_of(blocks[key])
+        tables[key] = family.Statistics(*(next(fields).reshape(classes, width) for width in expected[key]))
+        require(not any((getattr(tables[key], name) < 0).any() for name in family.non_negative), "a count is negative")
+    require(not (class_counts < 0).any(), "a count is negative")
+    return replace(blank, class_counts=class_counts, tables=tables)

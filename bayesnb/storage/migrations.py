@@ -1,0 +1,42 @@
+"""From the description in a file of any format version to that of the newest."""
+
+from bayesnb.storage.codec import Json
+
+VERSION = 2
+
+
+def migrated(description: Json) -> Json:
+    """Take each step from the description's version on."""
+    for step in (_from_format_1,)[description["version"] - 1 :]:
+        description = step(description)
+    return description
+
+
+def _from_format_1(description: Json) -> Json:
+    """Format 1 had one list of unnamed views, which were either added or averaged, with a weight in each factor."""
+    listed, averaged = description["views"], description["averaged"]
+    if type(averaged) is not bool:
+        raise ValueError("a flag is unreadable")
+    names = [
+        "plain" if averaged or not number else "tree" if any(parent for _, parent, _ in view) else "binned"
+        for number, view in enumerate(listed)
+    ]
+    weights = {(name, feature): weight for name, view in zip(names, listed, strict=True) for feature, _, weight in view}
+    views = [[name, [factor[:2] for factor in view]] for name, view in zip(names, listed, strict=True)]
+    tables, members = [[key, width] for key, _, width in description["tables"]], []
+    if averaged:  # Vectors stood in every member, and are now a view beside them, which is numbered first.
+        vectors = [key.removeprefix("vector/") for key in dict(tables) if key.startswith("vector/")]
+        members = [[name, [factor for factor in view if factor[0] not in vectors]] for name, view in views]
+        views = [["plain", [[feature, None] for feature in vectors]]]
+        keys = (key.partition("/") for key, _ in tables)
+        tables = [
+            [f"{int(first) + 1 if first.isdigit() else first}/{rest}", width]
+            for (first, _, rest), (_, width) in zip(keys, tables, strict=True)
+        ]
+    calibration = {"weights": [[*factor, weight] for factor, weight in weights.items()]}
+    return description | {
+        "views": views,
+        "members": members,
+        "tables": tables,
+        "calibration": None if set(weights.values()) == {1} else calibration,
+    }

@@ -1,0 +1,40 @@
+"""The one table from the names in a model file to classes. No other class is ever built from a file.
+
+Each stored name comes with the stored names of its fields, in the order of the class's own. So classes and fields can
+be renamed and moved freely. A stored name never changes, and a new field needs a step in `migrations`.
+"""
+
+from bayesnb import columns, priors
+from bayesnb.data import bins, features, levels, readers, schema, vectors
+from bayesnb.learning import recipe
+
+_FEATURE = "name sources column declared variant levels"
+
+STORED: dict[str, tuple[type, str]] = {
+    "Bernoulli": (columns.Bernoulli, "threshold concentration"),
+    "Binned": (columns.Binned, "cuts bins concentration"),
+    "Categorical": (columns.Categorical, "levels concentration"),
+    "Gaussian": (columns.Gaussian, "prior"),
+    "Multinomial": (columns.Multinomial, "concentration"),
+    "Numbered": (columns.Numbered, "at_least concentration"),
+    "Poisson": (columns.Poisson, "shape rate"),
+    "SuperParent": (columns.SuperParent, "name"),
+    "Text": (columns.Text, "event weighting tokenizer concentration"),
+    "ByClass": (priors.ByClass, "priors"),
+    "NormalInverseGamma": (priors.NormalInverseGamma, "mean strength shape scale"),
+    "Prevalence": (priors.Prevalence, "probabilities rows"),
+    "Priors": (priors.Priors, "concentration gaussian class_concentration class_prior predictive"),
+    "VarianceFloor": (priors.VarianceFloor, "share"),
+    "Recipe": (recipe.Recipe, "priors columns classes dependence calibration stacked"),
+    "Schema": (schema.Schema, "names named form features"),
+    "Bins": (bins.Bins, f"{_FEATURE} cuts"),
+    "Counts": (vectors.Counts, _FEATURE),
+    "Feature": (features.Feature, _FEATURE),
+    "Flags": (features.Flags, _FEATURE),
+    "Levels": (levels.Levels, _FEATURE),
+    "NumberedLevels": (levels.NumberedLevels, _FEATURE),
+    "Presences": (vectors.Presences, _FEATURE),
+    "Undecided": (readers.Undecided, _FEATURE),
+    "WholeNumbers": (features.WholeNumbers, _FEATURE),
+    "Words": (vectors.Words, f"{_FEATURE} documents frequencies"),
+}
