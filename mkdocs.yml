@@ -22,6 +22,7 @@ plugins:
             show_source: false
             filters: ["!^_"]
 markdown_extensions:
+  - l2m4m  # Formulas become MathML, which needs no script.
   - pymdownx.highlight
   - pymdownx.superfences
   - toc: {permalink: true}
@@ -41,6 +42,7 @@ nav:
       - how-to/plots.md
       - how-to/arviz-and-mcmc.md
       - how-to/scikit-learn.md
+      - how-to/conjugate.md
   - Understand:
       - intervals.md
       - mathematics.md
