@@ -36,6 +36,7 @@ nav:
       - how-to/priors.md
       - how-to/text.md
       - how-to/costs.md
+      - how-to/study.md
       - how-to/streams.md
       - how-to/command-line.md
       - how-to/report.md

@@ -24,6 +24,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import bayesnb as bnb
+from benchmarks import study
 
 FOLDS = 10
 SMALL_SAMPLE, SAMPLES, QUERIES, SLACK = 100, 10, 200, 0.005
@@ -115,9 +116,13 @@ def main() -> None:
     options = parser.parse_args()
     for category in (bnb.UnseenLevelWarning, FutureWarning):
         warnings.simplefilter("ignore", category)
-    scores, intervals, texts = {}, {}, set()
+    scores, intervals, metrics, shares, texts = {}, {}, {}, {}, set()
     for name, X, y in tables(options.folder):
         scores |= {(name, kind): cross_validate(own, X, y) for kind, own in models(X, not options.no_peers).items()}
+        if len(y) > 2 * SMALL_SAMPLE:
+            for kind in ("plain", "auto"):
+                metrics[kind, name] = study.metric_coverage(models(X, False)[kind], X, y)
+                shares[name, kind] = study.share_coverage(models(X, False)[kind], X, y)
         if "text" in X:
             texts.add(name)
         elif len(y) > 2 * SMALL_SAMPLE:
@@ -127,6 +132,9 @@ def main() -> None:
     show(scores, texts.__contains__)
     if intervals:
         show(intervals, texts.__contains__)
+    if shares:
+        show(shares, texts.__contains__)
+        print(f"\ncoverage of metrics\n{pd.DataFrame(metrics).T.sort_index().to_string(float_format='{:.2f}'.format)}")
 
 
 if __name__ == "__main__":

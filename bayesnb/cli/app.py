@@ -3,7 +3,7 @@
 import shlex
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -98,9 +98,7 @@ def predict(
     ] = None,
     prob: Annotated[str, typer.Option(metavar="P", help="How much of the posterior each interval holds.")] = "0.9",
     no_intervals: Annotated[bool, typer.Option("--no-intervals", help="Only probabilities: much faster.")] = False,
-    loss: Annotated[
-        Path | None, typer.Option(metavar="TABLE", help="Costs: a row for each action, a column for each true class.")
-    ] = None,
+    loss: flags.Loss = None,
     prevalence: Annotated[
         list[str] | None, typer.Option(metavar="LABEL=P", help="How common a class is among these rows. Repeatable.")
     ] = None,
@@ -130,6 +128,7 @@ def predict(
     epilog=_examples(
         "report birds.xlsx --target species -o report.html",
         "report past.csv --target outcome --predict new.csv --keep name -o report.html",
+        "report clinic.csv --target result --test other-clinic.csv --positive ill --prevalence 2% -o report.html",
     )
 )
 @plain_errors()
@@ -140,6 +139,15 @@ def report(
     output: Annotated[Path, typer.Option("--output", "-o", metavar="REPORT.html", help="The page to write.")],
     predict: Annotated[Path | None, typer.Option(metavar="TABLE", help="New rows to classify and explain.")] = None,
     keep: Annotated[list[str] | None, typer.Option(metavar="COL", help="Name the new rows by this column.")] = None,
+    test: Annotated[Path | None, typer.Option(metavar="TABLE", help="A second labelled table, to test on.")] = None,
+    positive: Annotated[
+        str | None, typer.Option(metavar="LABEL", help="The class to find: adds sensitivity, specificity and curves.")
+    ] = None,
+    prevalence: Annotated[
+        list[str] | None,
+        typer.Option(metavar="[LABEL=]P", help="How common a class, by default --positive, will be. Repeatable."),
+    ] = None,
+    loss: flags.Loss = None,
     plain: Annotated[bool, typer.Option("--plain", help="Use the plain model, even if it scores worse.")] = False,
     auto: flags.Auto = False,
     concentration: flags.Concentration = None,
@@ -152,21 +160,24 @@ def report(
     decimal: flags.Decimal = None,
     sheet: flags.Sheet = None,
     predict_sheet: flags.PredictSheet = None,
+    test_sheet: flags.TestSheet = None,
     missing: flags.Missing = None,
     not_missing: flags.NotMissing = None,
 ) -> None:
     """Write one HTML page: how good the model is, what it learned, and how far to trust it."""
-    flags.check_output(output, ".html", [table, predict])
+    flags.check_output(output, ".html", [table, predict, test, loss])
     if plain and auto:
         raise InvalidValueError("--plain and --auto ask for different models. Give one, or neither for the better.")
     roles = Roles(target, categorical or (), text or (), number or (), drop or ())
     options = flags.file_options(encoding, separator, decimal, sheet, missing, not_missing)
     strength = flags.concentration(concentration, auto)
-    from bayesnb.cli.report import NewRows, run_report
+    from bayesnb.cli.report import NewRows, Questions, run_report
 
     new = NewRows(predict, keep or (), replace(options, sheet=predict_sheet)) if predict else None
     command = shlex.join(["bayesnb", *context.obj])
-    run_report(table, roles, options, "plain" if plain else "auto" if auto else "best", strength, new, command, output)
+    questions = Questions(test, test_sheet, positive, prevalence or (), loss)
+    choice: Literal["best", "plain", "auto"] = "plain" if plain else "auto" if auto else "best"
+    run_report(table, roles, options, choice, strength, new, questions, command, output)
 
 
 @app.command(epilog=_examples("check birds.csv --target species"))

@@ -35,6 +35,9 @@ Auto = Annotated[bool, typer.Option("--auto", help="Use AutoNaiveBayes, the most
 Concentration = Annotated[
     str | None, typer.Option(metavar="λ", help="Pseudo-count of every level: 1 by default, 0 for none, or 'auto'.")
 ]
+Loss = Annotated[
+    Path | None, typer.Option(metavar="TABLE", help="Costs: a row for each action, a column for each true class.")
+]
 Categorical = Annotated[list[str] | None, _column_flag("--categorical", "Read as levels, even if it holds numbers.")]
 Text = Annotated[list[str] | None, _column_flag("--text", "Read as free text.")]
 Number = Annotated[list[str] | None, _column_flag("--number", "Read as numbers, even if they look like codes.")]
@@ -44,6 +47,7 @@ Separator = Annotated[str | None, _file_flag("--separator", "CHAR", "One charact
 Decimal = Annotated[str | None, _file_flag("--decimal", "point|comma", "The decimal mark, which settles 1,234.")]
 Sheet = Annotated[str | None, _file_flag("--sheet", "NAME", "The sheet of a workbook.")]
 PredictSheet = Annotated[str | None, _file_flag("--predict-sheet", "NAME", "The sheet of the --predict workbook.")]
+TestSheet = Annotated[str | None, _file_flag("--test-sheet", "NAME", "The sheet of the --test workbook.")]
 Missing = Annotated[list[str] | None, _file_flag("--missing", "WORD", "One more spelling of a missing cell.")]
 NotMissing = Annotated[list[str] | None, _file_flag("--not-missing", "WORD", "A real level, such as NA.")]
 

@@ -1,6 +1,5 @@
 """`bayesnb predict`: stream a file through a model, into CSV."""
 
-import math
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -12,12 +11,11 @@ import pandas as pd
 
 import bayesnb
 from bayesnb.atomic import replacing
-from bayesnb.cli import flags
+from bayesnb.cli.prevalence import all_shares, stated_shares
 from bayesnb.cli.terminal import printable, progress, results, tell
-from bayesnb.errors import InvalidValueError, show, suggest
 from bayesnb.files.losses import read_losses
 from bayesnb.files.options import FileOptions
-from bayesnb.files.queries import QueryTable, among, reading_for
+from bayesnb.files.queries import QueryTable, reading_for
 from bayesnb.files.remarks import counted
 from bayesnb.files.writing import csv_rows
 
@@ -91,26 +89,11 @@ def _inputs(model: Any) -> tuple[list[str], dict[str, Any]]:
 
 
 def _class_prior(model: Any, names: list[str], prevalences: Sequence[str]) -> dict[Any, float]:
-    """The prevalences given. The other classes share what is left, in the proportions that the model had."""
-    classes, given = model.classes_.tolist(), dict[Any, float]()
-    for typed in prevalences:
-        name, equals, share = typed.rpartition("=")
-        if not equals or not 0 <= flags.number(share) <= 1:
-            raise InvalidValueError(
-                f"--prevalence takes LABEL=P with P from 0 to 1, such as ill=0.02, not {show(typed)}."
-            )
-        label = among(classes, FileOptions()).level(name.strip())
-        if label is None or label in given:
-            fault = f", which is no class of the model. {suggest(name, classes)}" if label is None else " twice."
-            raise InvalidValueError(f"--prevalence names {show(name)}{fault}")
-        given[label] = flags.number(share)
-    total, others = math.fsum(given.values()), [label for label in classes if label not in given]
-    if total > 1 + 1e-9 or (not others and total < 1 - 1e-9):
-        raise InvalidValueError(f"The prevalences add up to {total:g}, not 1. Leave one class out, to take the rest.")
+    """The prevalences given, and for the other classes what the model says of an empty row."""
+    classes = model.classes_.tolist()
+    given = stated_shares(prevalences, classes)
     unknown_row = pd.DataFrame(np.nan, index=[0], columns=names)
-    before = dict(zip(classes, model.predict_proba(unknown_row)[0] + 1e-300, strict=True))
-    scale = max(1 - total, 0) / (sum(before[label] for label in others) or 1)
-    return {label: given.get(label, before[label] * scale) for label in classes}
+    return all_shares(given, dict(zip(classes, model.predict_proba(unknown_row)[0] + 1e-300, strict=True)))
 
 
 @contextmanager

@@ -16,6 +16,7 @@ from bayesnb.analysis.decisions import Decision, decide, read_stakes
 from bayesnb.analysis.explain import explain
 from bayesnb.analysis.ratios import likelihood_ratios
 from bayesnb.analysis.scores import Scores
+from bayesnb.analysis.shares import class_shares
 from bayesnb.analysis.simulate import simulate
 from bayesnb.analysis.summary import summary
 from bayesnb.data.labels import Rows, as_rows, class_array, read_weights
@@ -26,7 +27,7 @@ from bayesnb.estimators.lazy import lazy_for_dask
 from bayesnb.learning.fitting import learn, warn_of_identifiers
 from bayesnb.learning.recipe import Recipe, declared_classes
 from bayesnb.learning.revising import merged, under_new_priors, updated_columns
-from bayesnb.learning.scoring import honest_scores
+from bayesnb.learning.scoring import fingerprint, honest_scores, scores_of_new_rows
 from bayesnb.posterior.draws import Sampler
 from bayesnb.posterior.intervals import Interval, all_draws, interval_bounds
 from bayesnb.posterior.model import Posterior
@@ -426,10 +427,51 @@ class Classifier(ClassifierMixin, BaseEstimator):
         -------
         Scores
         """
-        posterior, table = self._posterior, self._table(X, self._posterior)
-        rows = as_rows(table, y, sample_weight)
-        self._refuse_no_rows(table, len(rows))
-        return honest_scores(self._state[0], posterior, rows, table, read_weights(sample_weight, table))
+        return self._scores(honest_scores, X, y, sample_weight)
+
+    def evaluate(self, X: Any, y: Any, sample_weight: Any = None) -> Scores:
+        """Scores on rows that the model never saw: a test set, or a second cohort. For the training rows, use `loo`.
+
+        Parameters
+        ----------
+        X : table
+            As in `predict`.
+        y : array of shape (rows,)
+            Their true classes, each of which the model must know.
+        sample_weight : array of shape (rows,), optional
+            Each row's frequency.
+
+        Returns
+        -------
+        Scores
+        """
+        return self._scores(scores_of_new_rows, X, y, sample_weight)
+
+    def class_shares(
+        self, X: Any, scores: Scores, *, shifted: bool = False, prob: float = 0.9, draws: int = 1000, seed: int = 0
+    ) -> pd.DataFrame:
+        """The share of some unlabelled rows that belongs to each class. Counting predictions would be biased.
+
+        Parameters
+        ----------
+        X : table
+            The unlabelled rows, as in `predict`.
+        scores : Scores
+            From this very model's `loo` or `evaluate`. They say how often each score goes with each class.
+        shifted : bool, default False
+            By default the scored rows and X must be random samples of one population. With True, the classes may be
+            more or less common in X, as long as each still looks the same. That gives wider intervals.
+        prob, draws, seed
+            As in `predict_interval`.
+
+        Returns
+        -------
+        DataFrame
+            Indexed by class, with the columns `estimate`, `lower` and `upper`.
+        """
+        checked = arguments.mass(prob), arguments.draw_count(draws), arguments.whole("seed", seed)
+        log_proba = np.asarray(self.predict_log_proba(X))
+        return class_shares(self._posterior, fingerprint(*self._state), log_proba, scores, shifted, *checked)
 
     def sample(self, rows: int, seed: int = 0) -> tuple[Any, np.ndarray]:
         """New rows, each drawn by itself from the posterior predictive.
@@ -727,6 +769,12 @@ class Classifier(ClassifierMixin, BaseEstimator):
         rows = self._rows(*(*resample, None)[:3])
         self._refuse_no_rows(rows.table, len(rows))
         return Sampler(posterior, draws, seed, recognise(posterior.statistics, rows, "resample"))
+
+    def _scores(self, score: Callable[..., Scores], X: Any, y: Any, sample_weight: Any) -> Scores:
+        table = self._table(X, self._posterior)
+        rows = as_rows(table, y, sample_weight)
+        self._refuse_no_rows(table, len(rows))
+        return score(*self._state, rows, table, read_weights(sample_weight, table).copy())
 
     def _labelled(self, X: Any, y: Any, sample_weight: Any) -> Training:
         """Any labelled rows. That they aren't the training rows is for the MCMC check to find."""

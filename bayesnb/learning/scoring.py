@@ -1,10 +1,13 @@
-"""Predicting each training row without it."""
+"""Predicting labelled rows by a model that has not learned them."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from hashlib import sha256
 
 import numpy as np
 
+from bayesnb.analysis.held_out import Folds, HeldOut
 from bayesnb.analysis.scores import Scores
 from bayesnb.data.labels import Rows, class_array
 from bayesnb.data.table import Table
@@ -13,37 +16,77 @@ from bayesnb.learning.fitting import learn
 from bayesnb.learning.recipe import Recipe
 from bayesnb.posterior.model import Posterior
 from bayesnb.posterior.training import recognise
+from bayesnb.shapes import Floats, Labels, Places
 
 _FOLDS = 10
 
 
-def honest_scores(recipe: Recipe, posterior: Posterior, rows: Rows, table: Table, weights: np.ndarray) -> Scores:
+def scores_of_new_rows(recipe: Recipe, posterior: Posterior, rows: Rows, table: Table, weights: Floats) -> Scores:
     """Scores for every row of `table`, of which `rows` are those with a weight."""
-    training = recognise(posterior.statistics, rows, "loo")
-    if recipe.learns_from_labels:
-        logs = _cross_validated(recipe, posterior.classes, rows)
-    else:
-        logs = posterior.normalised(posterior.joint(*training.left_out()), log=True, quiet=True)
-    truth = training.labels
+    labels = rows.class_codes(posterior.classes)
+    logs = posterior.normalised(posterior.joint(posterior.schema.encode(table)), log=True)
+    return replace(_scores(recipe, posterior, logs, labels, table, weights), _new_rows=True)
+
+
+def honest_scores(recipe: Recipe, posterior: Posterior, rows: Rows, table: Table, weights: Floats) -> Scores:
+    """The same for the training rows."""
+    training, learned = recognise(posterior.statistics, rows, "loo"), np.flatnonzero(weights)
+    logs = np.empty((len(table), len(posterior.classes)))
     if len(rows) < len(table):  # A row of weight 0 was never learned, so its ordinary prediction is honest.
-        learned, truth = logs, np.zeros(len(table), dtype=truth.dtype)
-        logs = np.empty((len(table), len(posterior.classes)))
-        logs[weights > 0], truth[weights > 0] = learned, training.labels
         logs[weights == 0] = _log_proba(posterior, table.take(np.flatnonzero(weights == 0)))
-    return Scores(logs, class_array(posterior.classes), truth, weights, exact=not recipe.learns_from_labels)
+    kept = rows.take(np.arange(len(rows)))  # A copy, since the user may change the table before it is read again.
+    refit = partial(_in_folds, replace(recipe, classes=posterior.classes), kept, learned)
+    # A weight is a frequency, so a table of counts must be dealt out as the rows that it stands for.
+    copies = np.maximum(rows.weights, 1).astype(np.int64)
+    folds: Folds | Callable[[], Folds] = partial(refit, copies)
+    if recipe.learns_from_labels:
+        whole_rows = refit(np.ones_like(copies))
+        logs[whole_rows.rows] = whole_rows.log_proba
+        folds = whole_rows if copies.max() == 1 else folds
+    else:
+        logs[learned] = posterior.normalised(posterior.joint(*training.left_out()), log=True, quiet=True)
+
+    def fitted() -> Floats:
+        found = logs.copy()
+        found[learned] = _log_proba(posterior, kept.table)
+        return found
+
+    scores = _scores(recipe, posterior, logs, training.labels, table, weights)
+    return replace(scores, exact=not recipe.learns_from_labels, _held_out=HeldOut(fitted, folds))
 
 
-def _cross_validated(recipe: Recipe, classes: tuple[Any, ...], rows: Rows) -> np.ndarray:
-    """Each row's log probabilities under a model fitted, settings and all, on the other nine tenths."""
-    if len(rows) < 2:
-        raise InvalidValueError("loo refits this model in folds, which takes at least two rows.")
-    fold_of = np.random.default_rng(0).permutation(len(rows)) % _FOLDS
-    logs = np.empty((len(rows), len(classes)))
-    for fold in np.unique(fold_of):
-        model = learn(replace(recipe, classes=classes), rows.take(np.flatnonzero(fold_of != fold)))
-        logs[fold_of == fold] = _log_proba(model, rows.table.take(np.flatnonzero(fold_of == fold)))
-    return logs
+def fingerprint(recipe: Recipe, posterior: Posterior) -> str:
+    """What tells one model's scores from another's. It lasts through saving and loading."""
+    settings = recipe.calibration, recipe.dependence, recipe.stacked, posterior.priors, list(posterior.schema.by_key)
+    return sha256(ascii((settings, posterior.statistics.class_counts.tolist())).encode()).hexdigest()
 
 
-def _log_proba(posterior: Posterior, table: Table) -> np.ndarray:
+def _scores(
+    recipe: Recipe, posterior: Posterior, logs: Floats, labels: Labels, table: Table, weights: Floats
+) -> Scores:
+    truth = np.zeros(len(table), dtype=labels.dtype)  # The label of a row of weight 0 is never read.
+    truth[weights > 0] = labels
+    classes = class_array(posterior.classes)
+    return Scores(logs, classes, truth, weights, _index=table.index, _model=fingerprint(recipe, posterior))
+
+
+def _in_folds(recipe: Recipe, rows: Rows, positions: Places, copies: Places) -> Folds:
+    """Deal each class's rows evenly into folds, and score each by a model fitted, settings and all, on the rest."""
+    if copies.sum(dtype=float) < 2:
+        raise InvalidValueError("The model must be refitted in folds, which takes at least two rows.")
+    count = int(np.clip(copies.sum(dtype=float) // 2, 2, _FOLDS))
+    order = np.lexsort((np.random.default_rng(0).permutation(len(rows)), rows.class_codes(recipe.classes)))
+    first_fold = np.empty_like(copies)
+    first_fold[order] = np.cumsum(copies[order] % count) - copies[order] % count
+    parts = []
+    for fold in range(count):
+        share = (copies // count + ((fold - first_fold) % count < copies % count)) / copies
+        held, kept = np.flatnonzero(share > 0), np.flatnonzero(share < 1)
+        model = learn(recipe, replace(rows.take(kept), weights=(rows.weights * (1 - share))[kept]))
+        logs = _log_proba(model, rows.table.take(held))
+        parts.append(Folds(positions[held], np.full(len(held), fold), share[held], logs))
+    return Folds(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _log_proba(posterior: Posterior, table: Table) -> Floats:
     return posterior.normalised(posterior.joint(posterior.schema.encode(table, quiet=True)), log=True, quiet=True)

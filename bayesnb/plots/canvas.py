@@ -1,6 +1,6 @@
 """What the plots share: axes of the right size, colours, and rows of intervals."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import matplotlib.pyplot as plt
@@ -11,6 +11,7 @@ from matplotlib.lines import Line2D
 from matplotlib.markers import CARETLEFT, CARETRIGHT
 from matplotlib.patches import Patch
 
+from bayesnb.analysis.scores import Scores
 from bayesnb.arguments import is_list, plain
 from bayesnb.errors import InvalidTypeError, InvalidValueError, show, suggest
 from bayesnb.plots.lettering import width
@@ -37,6 +38,16 @@ def expect(value: Any, kind: Any, usage: str) -> None:
     """Refuse a first argument of the wrong kind, and show the right call."""
     if not isinstance(value, kind):
         raise InvalidTypeError(f"This plot can't draw a {type(value).__name__}. Call it as plots.{usage}.")
+
+
+def named_scores(scores: Scores | Mapping[Hashable, Scores], usage: str) -> dict[Hashable, Scores]:
+    """The models that a plot compares. A lone one has the name None."""
+    models: dict[Hashable, Scores] = dict(scores) if isinstance(scores, Mapping) else {None: scores}
+    if not 1 <= len(models) <= len(COLOURS):
+        raise InvalidValueError(f"This plot compares 1 to {len(COLOURS)} models, not {len(models)}.")
+    for scored in models.values():
+        expect(scored, Scores, usage)
+    return models
 
 
 def position(value: Any, known: Sequence[Any], noun: str) -> int:

@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from scipy.special import betaincinv
 
 from bayesnb import arguments
+from bayesnb.analysis.bootstrap import proportion
 from bayesnb.analysis.scores import Scores
-from bayesnb.errors import InvalidValueError
-from bayesnb.plots.canvas import COLOURS, MARKERS, axes, expect, percent
+from bayesnb.plots.canvas import COLOURS, MARKERS, axes, named_scores, percent
 from bayesnb.plots.lettering import caption, short
 
 
@@ -28,7 +27,7 @@ def calibration(
     Parameters
     ----------
     scores : Scores or dict
-        What `loo` returns, or ``{name: scores}`` to compare up to eight models.
+        What `loo` or `evaluate` returns, or ``{name: scores}`` to compare up to eight models.
     label : label, optional
         The class whose probability is judged. By default the second of two classes, or else each row's likeliest.
     bins : int, default 10
@@ -42,15 +41,11 @@ def calibration(
     -------
     Axes
     """
-    models, prob = dict(scores) if isinstance(scores, Mapping) else {None: scores}, arguments.mass(prob)
-    if not 1 <= len(models) <= len(COLOURS):
-        raise InvalidValueError(f"A calibration plot compares 1 to {len(COLOURS)} models, not {len(models)}.")
-    for own in models.values():
-        expect(own, Scores, "calibration(model.loo(X, y))")
+    models, prob = named_scores(scores, "calibration(model.loo(X, y))"), arguments.mass(prob)
     classes = next(iter(models.values())).classes
     label = classes[1] if label is None and len(classes) == 2 else label
-    tables = [own.reliability(bins, label=label) for own in models.values()]
-    losses = [f"{own.log_loss:.3f}".replace("inf", "∞") for own in models.values()]
+    tables = [scored.reliability(bins, label=label) for scored in models.values()]
+    losses = [f"{scored.log_loss:.3f}".replace("inf", "∞") for scored in models.values()]
     names = [f"{short(name)}\nlog loss {loss}" for name, loss in zip(models, losses, strict=True) if name is not None]
 
     ax = axes(ax, 4.4, legend=[line for name in names for line in name.splitlines()])
@@ -73,6 +68,8 @@ def calibration(
 
 
 def _jeffreys(table: pd.DataFrame, prob: float) -> tuple[np.ndarray, np.ndarray]:
-    rows, observed = table["rows"].to_numpy(), table["observed"].to_numpy()
-    lower, upper = betaincinv(rows * observed + 0.5, rows * (1 - observed) + 0.5, [[(1 - prob) / 2], [(1 + prob) / 2]])
-    return np.minimum(lower, observed), np.maximum(upper, observed)
+    hits = table["rows"] * table["observed"]
+    _, lower, upper = np.transpose(
+        [proportion(*counts, prob) for counts in zip(hits, table["rows"] - hits, strict=True)]
+    )
+    return lower, upper

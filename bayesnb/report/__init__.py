@@ -1,6 +1,6 @@
 """The report: one HTML page on a table, for a reader with no statistics.
 
-Each module but `page` finds facts, through the estimators' public methods. The templates put them into words.
+Each module but `page` and `wording` finds facts. The templates put them into words.
 """
 
 import warnings
@@ -13,13 +13,15 @@ from bayesnb.errors import BayesNBWarning, LimitError
 from bayesnb.report import page
 from bayesnb.report.cautions import find_cautions
 from bayesnb.report.clues import strongest_clues
-from bayesnb.report.influence import measure_influence
+from bayesnb.report.influence import key_columns, measure_influence
 from bayesnb.report.predictions import predict_rows
 from bayesnb.report.profiles import profile_columns
 from bayesnb.report.quality import check_calibration, clearly_sharper, judge, tabulate_confusion
-from bayesnb.report.study import Study, run_study
+from bayesnb.report.second_table import compare_tables
+from bayesnb.report.study import Labelled, Study, run_study
+from bayesnb.report.use import Use, count_costs, find_class
 
-__all__ = ["build_report"]
+__all__ = ["Labelled", "Use", "build_report"]
 
 
 def build_report(
@@ -35,6 +37,8 @@ def build_report(
     command: str,
     notes: Sequence[str],
     on_step: Callable[[str], None],
+    second: Labelled | None = None,
+    use: Use | None = None,
 ) -> str:
     """Fit and test a model, and describe it in one self-contained page.
 
@@ -57,6 +61,10 @@ def build_report(
         Remarks on how the table was read.
     on_step : callable
         It is told of each step as that starts.
+    second : Labelled, optional
+        A second table. The verdict then rests on it.
+    use : Use, optional
+        The class to find, the classes' prevalence, and the costs of acting.
 
     Returns
     -------
@@ -66,7 +74,7 @@ def build_report(
 
     def examine(choice: str) -> dict[str, Any]:
         study = run_study(table, labels, columns, concentration, choice, on_step)
-        return _findings(study, new_rows, new_row_names, on_step)
+        return _findings(study.tested_on(second) if second else study, use or Use(), new_rows, new_row_names, on_step)
 
     with warnings.catch_warnings():
         # The page has its own words for identifiers, unseen levels and rows that every class rules out.
@@ -83,22 +91,31 @@ def build_report(
 
 
 def _findings(
-    study: Study, new_rows: pd.DataFrame | None, new_row_names: Sequence[str] | None, on_step: Callable[[str], None]
+    study: Study,
+    use: Use,
+    new_rows: pd.DataFrame | None,
+    new_row_names: Sequence[str] | None,
+    on_step: Callable[[str], None],
 ) -> dict[str, Any]:
     on_step("Describing the columns")
     influence = measure_influence(study)
     findings = {
         "study": study,
-        "verdict": judge(study.scores),
+        "use": use,
+        "verdict": judge(study.judged),
+        "guess": judge(study.scores).guess,
         "clear_winner": any(clearly_sharper(study.scores, trial) for trial in study.trials.values()),
-        "calibration": check_calibration(study.scores),
-        "confusion": tabulate_confusion(study.scores),
+        "calibration": check_calibration(study.judged),
+        "confusion": tabulate_confusion(study.judged),
         "cautions": find_cautions(study, influence),
         "profiles": profile_columns(study, influence),
         "clues": strongest_clues(study),
+        "comparison": compare_tables(study, use) if study.second else None,
+        "finding": None if use.positive is None else find_class(study, use),
+        "costs": None if use.loss is None else count_costs(study, use, use.loss),
         "predictions": None,
     }
     if new_rows is not None and len(new_rows):
         on_step("Predicting the new rows")
-        findings["predictions"] = predict_rows(study, new_rows, new_row_names)
+        findings["predictions"] = predict_rows(study, new_rows, new_row_names, key_columns(influence), use)
     return findings

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import pandas as pd
+
 from bayesnb import Categorical
 from bayesnb.report.copies import near_copies, repeated_rows
 from bayesnb.report.influence import Influence
@@ -10,7 +12,9 @@ from bayesnb.report.study import Study
 _FEW_ROWS, _TINY_CLASS = 50, 10
 _MANY_GAPS, _MANY_REPEATS = 0.2, 0.1
 _MANY_LEVELS, _ROWS_PER_LEVEL = 20, 5
-_GIVEAWAY, _HARD_ENOUGH = 0.99, 0.95
+# A giveaway makes at most this share of guessing's mistakes, of which there must be a few, and is right this often.
+_MISTAKES_LEFT, _FEWEST_MISTAKES = 0.1, 10
+_GIVEAWAY, _GIVEAWAY_BY_GAPS = 0.99, 0.97
 _MOST_COMPARED = 300
 
 
@@ -46,13 +50,21 @@ def find_cautions(study: Study, influence: dict[str, Influence]) -> dict[str, An
 
 def _giveaways(study: Study, influence: dict[str, Influence]) -> list[str]:
     """Columns that settle the class alone, as one does that was filled in after the class was known."""
-    rows = len(study.table)
-    if rows < _FEW_ROWS or max(study.class_rows.values()) > _HARD_ENOUGH * rows:
+    rows, labels = len(study.table), study.labels.to_numpy()
+    mistakes = rows - max(study.class_rows.values())
+    if mistakes < _FEWEST_MISTAKES:
         return []
-    return [name for name, own in influence.items() if own.accuracy >= _GIVEAWAY and name not in study.text_columns]
+    least, found = 1 - _MISTAKES_LEFT * mistakes / rows, []
+    for name in filter(study.table.__contains__, influence):
+        by_values = 0 if name in study.text_columns else influence[name].accuracy
+        gaps = study.table[name].isna().to_numpy()
+        by_gaps = pd.crosstab(gaps, labels).max(axis=1).sum() / rows if gaps.any() else 0
+        if by_values >= max(least, _GIVEAWAY) or by_gaps >= max(least, _GIVEAWAY_BY_GAPS):
+            found.append(name)
+    return found
 
 
 def _never_answered(study: Study) -> list[Any]:
-    scores = study.scores
+    scores = study.judged
     missed = set(scores.truth.tolist()) - set(scores.log_proba.argmax(axis=1).tolist())
     return [label for label in scores.classes[sorted(missed)].tolist() if study.class_rows[label] >= _TINY_CLASS]

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from bayesnb import Binned, NaiveBayes
-from bayesnb.report.quality import Estimate
+from bayesnb import Binned
+from bayesnb.analysis.bootstrap import Estimate
 from bayesnb.report.study import PROB, Study
 
 _PER_CLASS, _PER_COLUMN = 8, 2
@@ -25,9 +25,8 @@ class Clue(NamedTuple):
 
 def strongest_clues(study: Study) -> dict[Any, list[Clue]]:
     """Each class's clues, ranked by the low end of their range so that a lucky rare word doesn't lead."""
-    # A measurement has no levels, and so no likelihood ratios, until it is cut into bins.
-    model = NaiveBayes(study.model.concentration_, columns=study.binned_columns).fit(study.table, study.labels)
-    families, clues = model.families_, {}
+    model, clues = study.readable_model, dict[Any, list[Clue]]()
+    families = model.families_
     for label in study.shown_classes:
         ratios = model.likelihood_ratios(label, prob=PROB)
         ratios["place"] = ratios.groupby("column").cumcount()
@@ -37,12 +36,12 @@ def strongest_clues(study: Study) -> dict[Any, list[Clue]]:
             clear = clear[(clear.groupby("column").cumcount() < _PER_COLUMN) | clear["column"].isin(study.text_columns)]
         clues[label] = [
             Clue(
-                own.column,
-                own.level,
-                _span(study.table, own.column, families[own.column], own.place),
-                Estimate(own.ratio, own.lower, own.upper),
+                row.column,
+                row.level,
+                _span(study.table, row.column, families[row.column], row.place),
+                Estimate(row.ratio, row.lower, row.upper),
             )
-            for own in clear.head(_PER_CLASS).itertuples()
+            for row in clear.head(_PER_CLASS).itertuples()
         ]
     return clues
 

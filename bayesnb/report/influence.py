@@ -10,6 +10,7 @@ from bayesnb import NaiveBayes
 from bayesnb.report.study import Study
 
 _FOLDS = 5
+_KEY_SKILL, _KEY_SHARE = 0.02, 0.5
 _MOST_ROWS, _FEWEST_ROWS, _MOST_TERMS = 2_000, 50, 3_000_000
 
 
@@ -28,8 +29,14 @@ def measure_influence(study: Study) -> dict[str, Influence]:
     found = _score_columns(study, study.model.columns)
     if study.binned_columns != (study.model.columns or {}):
         binned = _score_columns(study, study.binned_columns)
-        found = {name: max(own, binned[name], key=lambda reading: reading.skill) for name, own in found.items()}
+        found = {name: max(found[name], binned[name], key=lambda reading: reading.skill) for name in found}
     return dict(sorted(found.items(), key=lambda item: -item[1].skill))
+
+
+def key_columns(influence: dict[str, Influence]) -> list[str]:
+    """Those that tell at least half as much as the best one does."""
+    best = max((column.skill for column in influence.values()), default=0)
+    return [name for name, column in influence.items() if column.skill >= max(_KEY_SKILL, _KEY_SHARE * best)]
 
 
 def _score_columns(study: Study, columns: dict[str, Any] | None) -> dict[str, Influence]:

@@ -2,16 +2,24 @@
 
 import math
 import platform
+import shlex
+from collections.abc import Callable
+from functools import cache
 from importlib.metadata import version
 from typing import Any
 
 import jinja2
 
+from bayesnb import Categorical
 from bayesnb.report import wording
+from bayesnb.report.predictions import Predictions
 from bayesnb.report.study import PROB, Study
 
 _PACKAGES = ("bayesnb", "jax", "numpy", "scipy", "pandas", "scikit-learn")
-_FILTERS = ("along", "between", "chance", "counted", "factor", "measure", "percent", "shortened", "small_percent")
+_FILTERS = (
+    *("along", "amount", "between", "chance", "counted", "factor", "measure", "multiplier", "needs_decimal"),
+    *("percent", "rounded_up", "shortened", "small_percent", "stretched"),
+)
 
 
 def render(study: Study, **findings: Any) -> str:
@@ -23,12 +31,31 @@ def render(study: Study, **findings: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {name: getattr(wording, name) for name in _FILTERS} | {"log": math.log}
+    environment.filters |= {name: getattr(wording, name) for name in _FILTERS}
+    environment.filters |= {"log": math.log, "quoted": shlex.quote, "fitted": _fitter(study, findings["predictions"])}
     environment.tests["finite"] = math.isfinite
-    environment.globals |= {"colours": {label: place for place, label in enumerate(study.shown_classes)}, "prob": PROB}
+    environment.globals |= {
+        "colours": {label: place for place, label in enumerate(study.shown_classes)},
+        "prob": PROB,
+        "confidences": wording.CONFIDENCES,
+    }
     return environment.get_template("report.html").render(
         study=study,
         target="the class" if study.labels.name is None else study.labels.name,
         versions={name: version(name) for name in _PACKAGES} | {"Python": platform.python_version()},
         **findings,
     )
+
+
+def _fitter(study: Study, predictions: Predictions | None) -> Callable[[object, int], str]:
+    """A filter that shortens a name, and keeps it distinct from every other name on the page."""
+    families = study.model.families_.values()
+    levels = (level for family in families if isinstance(family, Categorical) for level in family.levels or ())
+    of_rows = (text for row in (predictions.listed if predictions else ()) for text in (row.name, row.action))
+    names = {name for name in (*study.table, *study.class_rows, *levels, *of_rows) if isinstance(name, str)}
+
+    @cache
+    def short_names(most: int) -> dict[str, str]:
+        return wording.told_apart((name for name in names if len(name) > most), most)
+
+    return lambda name, most: short_names(most).get(str(name)) or wording.shortened(name, most)

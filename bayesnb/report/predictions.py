@@ -1,46 +1,42 @@
 """The answer for each new row, with its range and its reasons."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from bayesnb import Categorical, Gaussian
-from bayesnb.report.quality import Estimate
+from bayesnb.analysis.bootstrap import Estimate
+from bayesnb.report.counts import Counts, count_classes
+from bayesnb.report.reasons import Reason, find_reasons
 from bayesnb.report.study import PROB, Study
+from bayesnb.report.unfamiliar import find_unfamiliar, flagged_cells
+from bayesnb.report.use import Use
 
 _MOST_LISTED, _MOST_TERMS = 2_000, 3_000_000
-_REASONS_FOR, _REASONS_AGAINST = 3, 2
-_WORTH_TELLING = np.log(1.1)
-_FAR_OUTSIDE = 0.25  # Of the width of the training rows' range.
-_LOG_OF_NEVER = -1e4  # Finite, so that two classes that are both ruled out differ by 0.
-_NO_REASONS = ("(rest)", "(missing)")
-
-
-class Reason(NamedTuple):
-    """A cell or word, and the factor by which it multiplies the odds of the class that it favours."""
-
-    column: str | None  # None for the classes' sizes.
-    term: str
-    factor: float
 
 
 class Prediction(NamedTuple):
     """One new row. Its reasons weigh its class against the runner-up."""
 
+    position: int
     name: str
     excerpt: str
-    label: Any
+    label: Hashable
     probability: Estimate
-    rival: Any
+    rival: Hashable
     rival_probability: float
     reasons_for: list[Reason]
     reasons_against: list[Reason]
+    rest: float  # The factor of all the terms that are no reason by themselves.
+    odds: float
+    given: dict[str, tuple[str, Any]]  # For a column that is judged beside another, that one and its cell.
+    action: Hashable
     unseen: dict[str, Any]
     far_out: dict[str, Any]
+    lacking: list[str]
+    blank: bool
 
 
 @dataclass(frozen=True)
@@ -48,83 +44,80 @@ class Predictions:
     """Totals over all the new rows, and the least certain of them in full."""
 
     rows: int
-    answers: dict[Any, int]
+    answers: dict[Hashable, int]
+    actions: dict[Hashable, int]
+    counts: Counts | None
     with_unseen: int
     with_far_out: int
+    blank: int
+    lacking: dict[str, int]  # The rows without each key column.
+    flagged: int
     listed: list[Prediction]
 
 
-def predict_rows(study: Study, new_rows: pd.DataFrame, names: Sequence[str] | None) -> Predictions:
+def predict_rows(
+    study: Study,
+    new_rows: pd.DataFrame,
+    names: Sequence[str] | None,
+    key_columns: Sequence[str] = (),
+    use: Use | None = None,
+) -> Predictions:
     """Predict every row, and explain those that the page has room for."""
-    classes = study.model.classes_.tolist()
+    use, classes = use or Use(), study.model.classes_.tolist()
+    study = study.at_prevalence(use.prevalence) if use.prevalence else study
     logs = study.model.predict_log_proba(new_rows)
     ranked = np.argsort(-logs, axis=1, kind="stable")[:, :2]
     best, second = np.take_along_axis(logs, ranked, axis=1).T
+    unseen, far_out, lacking, blank = find_unfamiliar(study, new_rows, logs, list(key_columns))
     order = np.lexsort((-second, best))[:_MOST_LISTED]  # The runner-up parts rows whose best rounds to 1.
-    unseen, far_out = _unfamiliar(study, new_rows)
-
+    actions = np.full(len(new_rows), None) if use.loss is None else study.model.decide(new_rows, use.loss).action
     listed = []
     size = max(1, int(_MOST_TERMS / study.terms_per_row(new_rows.iloc[order])))
     for positions in np.split(order, range(size, len(order), size)):
         rows = new_rows.iloc[positions]
         interval = study.model.predict_interval(rows, PROB)
-        reasons = _reasons(study.model.explain(rows), ranked[positions])
         excerpts = rows[study.text_columns[0]].fillna("").tolist() if study.text_columns else [""] * len(rows)
-        strange = _flagged_cells(rows, unseen.iloc[positions]), _flagged_cells(rows, far_out.iloc[positions])
-        for row, position in enumerate(positions):
-            own, rival = ranked[position]
+        unseen_cells, far_cells, gaps = (
+            flagged_cells(rows, flags.iloc[positions]) for flags in (unseen, far_out, lacking)
+        )
+        parents, cells = study.model.parents_, rows.astype(object).to_numpy()
+        for row, (position, reasons) in enumerate(
+            zip(positions, find_reasons(study, rows, ranked[positions]), strict=True)
+        ):
+            answer, rival = ranked[position]
+            children = parents.keys() & {reason.column for reason in reasons.favouring + reasons.opposing}
+            given = {child: (parents[child], cells[row, rows.columns.get_loc(parents[child])]) for child in children}
             listed.append(
                 Prediction(
+                    position,
                     f"row {position + 1}" if names is None else names[position],
                     excerpts[row],
-                    classes[own],
-                    Estimate(interval.proba[row, own], interval.lower[row, own], interval.upper[row, own]),
+                    classes[answer],
+                    Estimate(interval.proba[row, answer], interval.lower[row, answer], interval.upper[row, answer]),
                     classes[rival],
                     interval.proba[row, rival],
-                    reasons[0][row],
-                    reasons[1][row],
-                    strange[0][row],
-                    strange[1][row],
+                    *reasons,
+                    {
+                        child: pair
+                        for child, pair in given.items()
+                        if pd.notna(pair[1]) and pair[0] not in unseen_cells[row]
+                    },
+                    actions[position],
+                    unseen_cells[row],
+                    far_cells[row],
+                    list(gaps[row]),
+                    blank[position],
                 )
             )
-    answers = {classes[place]: count for place, count in pd.Series(ranked[:, 0]).value_counts().items()}
-    return Predictions(len(new_rows), answers, unseen.any(axis=1).sum(), far_out.any(axis=1).sum(), listed)
-
-
-def _reasons(terms: pd.DataFrame, ranked: np.ndarray) -> list[dict[int, list[Reason]]]:
-    """Each row's strongest terms for its class, and those for its runner-up."""
-    table = terms.index.to_frame(index=False)
-    own, rival = np.take_along_axis(terms.to_numpy().clip(_LOG_OF_NEVER), ranked[table["row"]], axis=1).T
-    table = table.assign(evidence=own - rival, is_prior=~table["row"].duplicated())[~table["term"].isin(_NO_REASONS)]
-    sides = []
-    for sign, most in ((1, _REASONS_FOR), (-1, _REASONS_AGAINST)):
-        side = table.assign(evidence=sign * table["evidence"])
-        strongest = side[side["evidence"] > _WORTH_TELLING].sort_values("evidence", ascending=False, kind="stable")
-        reasons = defaultdict(list)
-        for row, column, term, evidence, is_prior in strongest.groupby("row").head(most).itertuples(index=False):
-            reasons[row].append(Reason(None if is_prior else column, term, np.exp(min(evidence, 700))))
-        sides.append(reasons)
-    return [*sides]
-
-
-def _unfamiliar(study: Study, rows: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Which cells hold a level that was never seen, and which a number far from all those seen."""
-    unseen, far_out = {}, {}
-    for name, family in study.model.families_.items():
-        if isinstance(family, Categorical):
-            unseen[name] = (rows[name].notna() & ~rows[name].isin(family.levels or ())).to_numpy()
-        elif isinstance(family, Gaussian):
-            seen, new = (pd.to_numeric(table[name]).astype(float) for table in (study.table, rows))
-            margin = _FAR_OUTSIDE * (seen.max() - seen.min())
-            far_out[name] = ((new < seen.min() - margin) | (new > seen.max() + margin)).to_numpy() & (margin > 0)
-    every_row = range(len(rows))
-    return pd.DataFrame(unseen, every_row, dtype=bool), pd.DataFrame(far_out, every_row, dtype=bool)
-
-
-def _flagged_cells(rows: pd.DataFrame, flags: pd.DataFrame) -> dict[int, dict[str, Any]]:
-    cells: dict[int, dict[str, Any]] = defaultdict(dict)
-    for name in flags:
-        flagged = np.flatnonzero(flags[name])
-        for row, value in zip(flagged.tolist(), rows[name].iloc[flagged], strict=True):
-            cells[row][name] = value
-    return cells
+    return Predictions(
+        rows=len(new_rows),
+        answers={classes[place]: count for place, count in pd.Series(ranked[:, 0]).value_counts().items()},
+        actions=pd.Series(actions).value_counts().to_dict(),
+        counts=count_classes(study, new_rows[~blank], bool(use.prevalence)),
+        with_unseen=unseen.any(axis=1).sum(),
+        with_far_out=far_out.any(axis=1).sum(),
+        blank=blank.sum(),
+        lacking={name: count for name, count in lacking.sum().items() if count},
+        flagged=(pd.concat([unseen, far_out, lacking], axis=1).any(axis=1) | blank).sum(),
+        listed=listed,
+    )

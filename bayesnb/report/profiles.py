@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
 import pandas as pd
 
+from bayesnb.analysis.bootstrap import Estimate
 from bayesnb.report.influence import Influence
-from bayesnb.report.quality import Estimate
 from bayesnb.report.study import PROB, Study
 
 _MOST_COLUMNS = 300
@@ -36,8 +37,11 @@ class Profile:
 
 
 def profile_columns(study: Study, influence: dict[str, Influence]) -> list[Profile]:
-    """The columns that vary, from the most telling down."""
+    """The columns that vary, from the most telling drow."""
     summary = study.model.summary(PROB)
+    if texts := study.text_columns:
+        of_phrases = study.readable_model.summary(PROB)
+        summary = pd.concat([summary[~summary["column"].isin(texts)], of_phrases[of_phrases["column"].isin(texts)]])
     wanted = summary["label"].isin(study.shown_classes) & summary["parameter"].isin(["probability", "mean", "rate"])
     by_column = dict(list(summary[wanted].groupby("column")))
     varied = (
@@ -48,9 +52,11 @@ def profile_columns(study: Study, influence: dict[str, Influence]) -> list[Profi
     profiles = []
     for name in islice(varied, _MOST_COLUMNS):
         values = {label: study.table[name][rows].dropna() for label, rows in rows_of.items()}
-        describe = _of_levels if by_column[name]["parameter"].iloc[0] == "probability" else _of_numbers
-        groups, axis = describe(by_column[name], values)
-        kind: Any = "numbers" if describe is _of_numbers else "words" if name in study.text_columns else "levels"
+        kind: Literal["numbers", "levels", "words"] = "words" if name in study.text_columns else "levels"
+        if by_column[name]["parameter"].iloc[0] == "probability":
+            groups, axis = _of_levels(by_column[name], values, are_words=kind == "words")
+        else:
+            kind, (groups, axis) = "numbers", _of_numbers(by_column[name], values)
         levels = len(by_column[name]) // len(values)
         profiles.append(Profile(name, kind, influence[name], groups, levels, axis))
     return profiles
@@ -61,8 +67,8 @@ Chart = tuple[dict[Any, list[Line]], tuple[float, float]]
 
 def _lines(parameters: pd.DataFrame, values: dict[Any, pd.Series]) -> list[Line]:
     return [
-        Line(own.label, Estimate(own.mean, own.lower, own.upper) if len(values[own.label]) else None)
-        for own in parameters.itertuples()
+        Line(row.label, Estimate(row.mean, row.lower, row.upper) if len(values[row.label]) else None)
+        for row in parameters.itertuples()
     ]
 
 
@@ -75,10 +81,12 @@ def _of_numbers(parameters: pd.DataFrame, values: dict[Any, pd.Series]) -> Chart
     return {None: lines}, (min(ends, default=0), max(ends, default=1))
 
 
-def _of_levels(parameters: pd.DataFrame, values: dict[Any, pd.Series]) -> Chart:
+def _of_levels(parameters: pd.DataFrame, values: dict[Any, pd.Series], are_words: bool) -> Chart:
     """The levels whose shares differ most between classes, in the column's own order."""
     by_level = parameters.groupby("level", sort=False)
     spread = by_level["mean"].max() - by_level["mean"].min()
+    if are_words:  # Fillers are so common that their small ratios make the largest differences.
+        spread *= np.log(by_level["lower"].max().clip(1e-300) / by_level["upper"].min().clip(1e-300)).clip(0) ** 2
     telling = spread.index.isin(spread.nlargest(min(_MOST_LEVELS, _MOST_LINES // len(values))).index)
     groups = {level: _lines(by_level.get_group(level), values) for level in spread.index[telling]}
     highest = max((line.estimate.upper for lines in groups.values() for line in lines if line.estimate), default=1)

@@ -1,5 +1,6 @@
 """What honest scores say: whether the model beats guessing, means its probabilities, and mixes classes up."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -7,21 +8,17 @@ import numpy as np
 from scipy import stats
 
 from bayesnb import Scores
+from bayesnb.analysis.bootstrap import Estimate
 from bayesnb.report.study import PROB
 
-_LUCK = 0.025  # A lead counts if luck would give it less often than this.
+LUCK = 0.025  # A lead counts if luck would give it less often than this.
 _WORTH_HAVING = 0.1  # The share of guessing's mistakes that a good model avoids.
 _ENOUGH_TO_CALIBRATE, _FEWEST_IN_BAND = 100, 5
 _GAP_THAT_MATTERS = 0.05
-_SLIGHT_GAP, _MISS_FACTOR = 0.01, 3
-
-
-class Estimate(NamedTuple):
-    """A number and its range."""
-
-    value: float
-    lower: float
-    upper: float
+_SLIGHT_GAP, _GRAVE_GAP, _MISS_FACTOR = 0.002, 0.01, 3
+_LOPSIDED_FACTOR = 1.5
+_EDGES = (*np.arange(1, 10) / 10, 0.99)  # Most rows may lie above 99%, and would hide the faults of those from 90%.
+_MOST_CURVES = 4
 
 
 def share_of(hits: int, rows: int) -> Estimate:
@@ -54,7 +51,7 @@ def clearly_sharper(scores: Scores, rival: Scores) -> bool:
         return scores.log_loss < rival.log_loss
     true_classes = np.arange(len(scores.truth)), scores.truth
     gains = scores.log_proba[true_classes] - rival.log_proba[true_classes]
-    return bool(gains.mean() > stats.t.isf(_LUCK, len(gains) - 1) * gains.std(ddof=1) / np.sqrt(len(gains)))
+    return bool(gains.mean() > stats.t.isf(LUCK, len(gains) - 1) * gains.std(ddof=1) / np.sqrt(len(gains)))
 
 
 def judge(scores: Scores) -> Verdict:
@@ -67,9 +64,9 @@ def judge(scores: Scores) -> Verdict:
     sharper = clearly_sharper(scores, guess)
 
     outcome: Any = "unclear" if wins > losses else "no better"
-    if stats.binom.cdf(losses, wins + losses, 0.5) < _LUCK:
+    if stats.binom.cdf(losses, wins + losses, 0.5) < LUCK:
         outcome = "better" if wins - losses >= _WORTH_HAVING * (~guessed).sum() else "slightly"
-    elif stats.binom.cdf(wins, wins + losses, 0.5) < _LUCK:
+    elif stats.binom.cdf(wins, wins + losses, 0.5) < LUCK:
         outcome = "worse"
     elif sharper:
         outcome = "ranks"
@@ -85,6 +82,7 @@ class Band(NamedTuple):
     rows: int
     claimed: float
     observed: Estimate
+    answer: Hashable = None  # None if they are the rows of every answer.
 
     @property
     def gap(self) -> float:
@@ -99,38 +97,79 @@ class Band(NamedTuple):
     def is_off(self, bands: int) -> bool:
         """Whether the gap both matters and is more than luck, allowing for the number of bands looked at."""
         luck = stats.binomtest(round(self.observed.value * self.rows), self.rows, min(self.claimed, 1)).pvalue
-        return (abs(self.gap) > _GAP_THAT_MATTERS or self.many_misses) and luck < 2 * _LUCK / bands
+        return (abs(self.gap) > _GAP_THAT_MATTERS or self.many_misses) and luck < 2 * LUCK / bands
+
+
+class Miscount(NamedTuple):
+    """A class whose probabilities add up to clearly more or fewer rows than it has."""
+
+    label: Hashable
+    expected: float
+    rows: int
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """Claimed against observed, and the band that shows it best."""
+    """Claimed against observed, and the band or the class that shows it best."""
 
-    outcome: Literal["sound", "close", "too sure", "too modest", "unknown"]
+    outcome: Literal["sound", "close", "too sure", "too modest", "lopsided", "unknown"]
     bands: list[Band]
     example: Band
+    miscount: Miscount | None
 
 
-def _bands(scores: Scores) -> list[Band]:
-    """Tenths of probability. One with too few rows joins the next, or the curve would leap between none and all."""
+def _bands(claimed: np.ndarray, hits: np.ndarray, answer: Hashable = None) -> list[Band]:
+    """A band with too few rows joins its neighbour, or the curve would leap between none and all."""
     pooled: list[np.ndarray] = []
-    for own in scores.reliability(10).itertuples():
-        sums = own.rows * np.array([1, own.predicted, own.observed])
+    band_of = np.digitize(claimed, _EDGES)
+    for inside in (band_of == band for band in np.unique(band_of)):
+        sums = np.array([inside.sum(), claimed[inside].sum(), hits[inside].sum()])
         pooled.append(pooled.pop() + sums if pooled and pooled[-1][0] < _FEWEST_IN_BAND else sums)
-    return [Band(round(rows), claimed / rows, share_of(round(hits), round(rows))) for rows, claimed, hits in pooled]
+    if len(pooled) > 1 and pooled[-1][0] < _FEWEST_IN_BAND:
+        pooled.append(pooled.pop() + pooled.pop())
+    return [
+        Band(round(rows), total / rows, share_of(round(right), round(rows)), answer) for rows, total, right in pooled
+    ]
+
+
+def _miscount(scores: Scores) -> Miscount | None:
+    """The class whose count is furthest off, if by more than luck and by enough to matter."""
+    classes, rows = scores.classes.tolist(), len(scores.truth)
+    errors = (scores.truth[:, None] == np.arange(len(classes))) - scores.proba
+    counts, gaps = np.bincount(scores.truth, minlength=len(classes)), errors.sum(axis=0)
+    expected = counts - gaps
+    variance = np.maximum((errors**2).sum(axis=0), (scores.proba * (1 - scores.proba)).sum(axis=0))
+    clear = np.abs(gaps) > stats.norm.isf(LUCK / max(len(classes) - 1, 1)) * np.sqrt(variance)
+    large = np.maximum(counts, expected) > _LOPSIDED_FACTOR * np.minimum(counts, expected)
+    off = np.flatnonzero(clear & (large | (np.abs(gaps) > _GAP_THAT_MATTERS * rows)))
+    if not len(off):
+        return None
+    worst = max(off, key=lambda place: abs(gaps[place]) / (counts[place] + expected[place]))
+    return Miscount(classes[worst], expected[worst], counts[worst])
 
 
 def check_calibration(scores: Scores) -> Calibration:
-    """Judge the probability of each row's likeliest class."""
-    enough = len(scores.truth) >= _ENOUGH_TO_CALIBRATE
-    bands = _bands(scores)
-    off = sorted((band for band in bands if band.is_off(len(bands))), key=lambda band: -abs(band.gap) * band.rows)
-    mean_gap = sum(abs(band.gap) * band.rows for band in bands) / len(scores.truth)
-    if grave := [band for band in off if mean_gap > _GAP_THAT_MATTERS or band.many_misses]:
-        return Calibration("too sure" if grave[0].gap > 0 else "too modest", bands, grave[0])
-    if off:
-        return Calibration("close", bands, off[0])
-    return Calibration("sound" if enough else "unknown", bands, max(bands, key=lambda band: band.rows))
+    """Judge the probability of each answer: all together, and class by class, since two faults can cancel."""
+    classes, answers = scores.classes.tolist(), scores.log_proba.argmax(axis=1)
+    claimed, hits = scores.proba.max(axis=1), answers == scores.truth
+    together, apart = _bands(claimed, hits), []
+    for place in np.unique(answers):
+        apart += _bands(claimed[answers == place], hits[answers == place], classes[place])
+    bands, others = (apart, together) if len(classes) <= _MOST_CURVES else (together, apart)
+    off = [
+        band
+        for group in (bands, others)
+        for band in sorted(group, key=lambda band: -abs(band.gap) * band.rows)
+        if band.is_off(len(group))
+    ]
+    mean_gap, miscount = sum(abs(band.gap) * band.rows for band in bands) / len(answers), _miscount(scores)
+    if grave := [band for band in off if mean_gap > _GAP_THAT_MATTERS or (band.many_misses and band.gap > _GRAVE_GAP)]:
+        example = next((band for band in grave if band.many_misses), grave[0])
+        return Calibration("too sure" if example.gap > 0 else "too modest", bands, example, miscount)
+    example = off[0] if off else max(bands, key=lambda band: band.rows)
+    if miscount or off:
+        return Calibration("lopsided" if miscount else "close", bands, example, miscount)
+    return Calibration("sound" if len(answers) >= _ENOUGH_TO_CALIBRATE else "unknown", bands, example, None)
 
 
 class ClassResult(NamedTuple):

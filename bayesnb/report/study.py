@@ -1,20 +1,30 @@
 """Which model the report is about, and how it did on rows that it had not seen."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 
 from bayesnb import AutoNaiveBayes, Binned, Gaussian, NaiveBayes, Scores, Text
-from bayesnb.errors import InvalidValueError, show
+from bayesnb.errors import InvalidValueError, show, show_all
+from bayesnb.report.phrases import phrases
 
 PROB = 0.9  # Of every range on the page.
 SHOWN_CLASSES = 8
 _MOST_SCORED, _FEWEST_SCORED = 20_000, 2_000
 _SCORED_TERMS = 3_000_000  # Rows times columns times classes: the tuned model is fitted eleven times.
+
+
+class Labelled(NamedTuple):
+    """A second table, to test on."""
+
+    name: str
+    rows: pd.DataFrame
+    labels: pd.Series
 
 
 @dataclass(frozen=True)
@@ -26,11 +36,31 @@ class Study:
     model: NaiveBayes | AutoNaiveBayes
     kind: str
     trials: dict[str, Scores]
+    scored_model: NaiveBayes | AutoNaiveBayes  # The one that the scores describe, which may have learned only a sample.
+    second: Labelled | None = None
 
     @property
     def scores(self) -> Scores:
         """Those of the kind in use."""
         return self.trials[self.kind]
+
+    @cached_property
+    def judged(self) -> Scores:
+        """Those that the verdict rests on: the second table's, if there is one."""
+        return self.scores if self.second is None else self.model.evaluate(self.second.rows, self.second.labels)
+
+    def tested_on(self, second: Labelled) -> Self:
+        """The same study, with a second table."""
+        if second.labels.nunique() < 2:
+            raise InvalidValueError(
+                f"A test needs rows of at least two classes, but {second.name} has only "
+                f"{show_all(second.labels.unique())}. To classify its rows, name it in --predict."
+            )
+        return replace(self, second=second)
+
+    def at_prevalence(self, prevalence: Mapping[Hashable, float]) -> Self:
+        """The same study, with a model for where the classes have these shares."""
+        return replace(self, model=self.model.with_prior(class_prior=dict(prevalence)))
 
     @cached_property
     def class_rows(self) -> dict[Any, int]:
@@ -54,6 +84,12 @@ class Study:
         """The `columns` argument that cuts every measurement into bins."""
         measured = (name for name, family in self.model.families_.items() if isinstance(family, Gaussian))
         return (self.model.columns or {}) | dict.fromkeys(measured, Binned())
+
+    @cached_property
+    def readable_model(self) -> NaiveBayes:
+        """A plain model whose levels a reader knows: measurements are in bins, and Chinese is in phrases."""
+        columns = self.binned_columns | dict.fromkeys(self.text_columns, Text(tokenizer=phrases))
+        return NaiveBayes(self.model.concentration_, columns=columns).fit(self.table, self.labels)
 
     def terms_per_row(self, rows: pd.DataFrame) -> float:
         """About how many numbers explain one of these rows."""
@@ -99,7 +135,8 @@ def run_study(
         on_step("Testing the plain model" if kind == "plain" else "Testing the tuned model")
         trials[kind] = models[kind].fit(*sample).loo(*sample)
     kind = min(trials, key=lambda kind: trials[kind].log_loss)
+    model = models[kind]
     if declared:
         on_step("Learning from all the rows")
-        models[kind].fit(table, labels)
-    return Study(table, labels, models[kind], kind, trials)
+        model = clone(model).fit(table, labels)
+    return Study(table, labels, model, kind, trials, models[kind])

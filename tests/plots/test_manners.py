@@ -19,6 +19,8 @@ PLOTS = {
     "likelihood_ratios": lambda model, X, y, **more: plots.likelihood_ratios(model, y[0], **more),
     "explanation": lambda model, X, y, **more: plots.explanation(model.explain(X), **more),
     "calibration": lambda model, X, y, **more: plots.calibration({y[0]: model.loo(X, y)}, **more),
+    "roc": lambda model, X, y, **more: plots.roc({y[0]: model.evaluate(X, y)}, y[0], **more),
+    "decision_curve": lambda model, X, y, **more: plots.decision_curve(model.evaluate(X, y), y[0], [0.2, 0.5], **more),
 }
 every_plot = pytest.mark.parametrize("plot", PLOTS.values(), ids=PLOTS)
 

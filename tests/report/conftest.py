@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from bayesnb import Text
-from bayesnb.report import build_report
+from bayesnb.report import Labelled, Use, build_report
 from bayesnb.report.study import run_study
 
 SCRIPT = "<script>document.title='run'</script>"
@@ -96,6 +96,8 @@ def awkward_page():
     )
     new_rows = table.head(3).assign(**{IMAGE: "<i>unseen"})
     settings = {"source": IMAGE, "command": SCRIPT + "c" * 300, "notes": [IMAGE + "n" * 300]}
+    loss = pd.DataFrame(1 - np.eye(8)[:3], [SCRIPT, IMAGE, "A" * 300], labels.unique())
+    settings |= {"second": Labelled(SCRIPT, table, labels), "use": Use(IMAGE, loss=loss)}
     names = [SCRIPT, IMAGE, "R" * 300]
     return make_page(table, labels, columns={"text": Text()}, new_rows=new_rows, new_row_names=names, **settings)
 

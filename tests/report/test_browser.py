@@ -90,3 +90,26 @@ def test_folded_rows_are_printed(visit, bird_page):
     assert not tab.evaluate(last_row_shows)
     tab.emulate_media(media="print")
     assert tab.evaluate(last_row_shows)
+
+
+def test_the_priors_and_the_switches_are_not_printed(visit, many_class_page):
+    tab, _ = visit(many_class_page)
+    tab.evaluate("document.querySelector('details').open = true")
+    assert (tab.is_visible("details pre"), tab.locator(".profile:visible").count()) == (True, 12)
+    tab.emulate_media(media="print")
+    assert (tab.locator("details pre:visible, label:visible").count(), tab.locator(".profile:visible").count()) == (
+        0,
+        14,
+    )
+
+
+def test_new_rows_can_be_listed_in_their_own_order(visit, bird_page):
+    tab, _ = visit(bird_page)
+    from_the_top = """[...document.querySelectorAll('.rows li')].filter(row => row.checkVisibility())
+        .sort((one, other) => one.offsetTop - other.offsetTop).map(row => row.firstElementChild.innerText)"""
+    in_order = [f"row {number}" for number in range(1, 61)]
+    assert tab.evaluate(from_the_top) != in_order[:50]
+    tab.get_by_label("In the file’s order").check()
+    assert tab.evaluate(from_the_top) == in_order[:50]
+    tab.get_by_label("Show all 60").check()
+    assert tab.evaluate(from_the_top) == in_order

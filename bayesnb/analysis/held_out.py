@@ -1,0 +1,60 @@
+"""What ranking and binning need of training rows, beyond their leave-one-out probabilities.
+
+Leaving a row out lowers the probability of its own class. That is right for the row, but between two rows that look
+alike it always favours the wrong one: a test with an AUC of 0.75 would read 0.56.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from bayesnb.shapes import Floats, Joint, Places
+
+_COMMON = 5  # Rows that look alike, past which no one label moves their score much.
+
+
+class Folds(NamedTuple):
+    """Rows as scored by a model that never saw their fold. A row that stands for several has an entry in several."""
+
+    rows: Places
+    fold: Places
+    share: Floats  # Of the row's weight.
+    log_proba: Joint
+
+
+@dataclass
+class HeldOut:
+    """The fitted model's own scores of its rows, and their folds. Each is computed only when it is first needed."""
+
+    _fitted: Joint | Callable[[], Joint]
+    _folds: Folds | Callable[[], Folds]
+
+    @property
+    def fitted(self) -> Joint:
+        """The scores that new rows just like these would get."""
+        if callable(self._fitted):
+            self._fitted = self._fitted()
+        return self._fitted
+
+    @property
+    def folds(self) -> Folds:
+        """The scores within which rows may be compared."""
+        if not isinstance(self._folds, Folds):
+            self._folds = self._folds()
+        return self._folds
+
+    def __reduce__(self) -> tuple[type["HeldOut"], tuple[Joint, Folds]]:
+        return HeldOut, (self.fitted, self.folds)  # A pickle of scores must not carry the table.
+
+    def with_ties(self, log_proba: Joint, rows: Places, weights: Floats) -> Floats:
+        """Held-out scores of these rows, but with one score for all the rows of a common pattern, as new rows get."""
+        fitted = self.fitted[rows]
+        # Single precision keeps rounding errors from parting rows that are the same.
+        pattern = pd.factorize(
+            pd.util.hash_pandas_object(pd.DataFrame(fitted.clip(-1e30).astype(np.float32)), index=False)
+        )[0]
+        is_common = np.bincount(pattern, weights)[pattern] >= _COMMON
+        return np.where(is_common[:, None], fitted, log_proba)

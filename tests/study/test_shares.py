@@ -1,0 +1,87 @@
+"""Class shares, against known answers and simulation."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import bayesnb as bnb
+
+
+def test_a_shift_is_corrected_as_rogan_and_gladen_do(rapid_test):
+    X, y = rapid_test
+    weights, new = np.full(100, 20), pd.DataFrame({"test": ["pos"] * 3500 + ["neg"] * 6500})
+    model = bnb.NaiveBayes().fit(X, y, weights)
+    scores = model.loo(X, y, weights)
+    shifted, alike = (model.class_shares(new, scores, shifted=shift) for shift in (True, False))
+    assert shifted.loc["ill", "estimate"] == pytest.approx((0.35 - 0.25) / (0.75 - 0.25), abs=0.005)
+    assert alike.loc["ill", "estimate"] == pytest.approx(0.35 * 30 / 45 + 0.65 * 10 / 55, abs=0.005)
+    assert shifted["estimate"].sum() == pytest.approx(1)
+
+
+@pytest.mark.parametrize("settings", [{}, {"calibration": "temperature"}], ids=str)
+def test_rows_that_tie_are_not_parted_by_their_own_labels(rapid_test, settings):
+    model = bnb.NaiveBayes(**settings).fit(*rapid_test)
+    table = model.class_shares(pd.DataFrame({"test": ["pos"] * 5000}), model.loo(*rapid_test), draws=4000)
+    assert table.loc["ill"].tolist() == pytest.approx([31 / 47, *stats.beta(31, 16).interval(0.9)], abs=0.01)
+
+
+def test_a_model_that_knows_nothing_gives_the_labels_answer_or_none(rapid_test):
+    X, y = rapid_test[0].assign(test="same"), rapid_test[1]
+    model, new = bnb.NaiveBayes().fit(X, y), pd.DataFrame({"test": ["same"] * 5000})
+    alike, shifted = (model.class_shares(new, model.loo(X, y), shifted=shift).loc["ill"] for shift in (False, True))
+    assert alike.tolist() == pytest.approx([0.4, *stats.beta(41, 61).interval(0.9)], abs=0.015)
+    assert shifted.tolist() == pytest.approx([0.5, 0.05, 0.95], abs=0.03)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("shares", "least"), [((0.5, 0.3, 0.2), 0.82), ((0.1, 0.3, 0.6), 0.8)])
+def test_intervals_cover_and_beat_counting(trees, shares, least):
+    covered, errors = [], []
+    for seed in range(50):
+        (X, y), (new, labels) = trees(300, seed), trees(1000, 100 + seed, shares)
+        model, truth = bnb.NaiveBayes().fit(X, y), np.unique(labels, return_counts=True)[1] / 1000
+        table = model.class_shares(new, model.loo(X, y), shifted=shares[0] < 0.5, draws=200)
+        covered.append((table["lower"] <= truth) & (truth <= table["upper"]))
+        counted = np.unique(model.predict(new), return_counts=True)[1] / 1000
+        errors.append(np.abs([table["estimate"] - truth, counted - truth]).mean(axis=1))
+    assert least <= np.mean(covered) <= 0.97
+    assert np.less(*np.mean(errors, axis=0))
+
+
+def test_the_seed_fixes_the_answer_and_one_row_is_enough(model, trees):
+    X, y = trees(200, 1)
+    scores = model.evaluate(X, y)
+    first, again, other = (model.class_shares(X, scores, seed=seed) for seed in (0, 0, 1))
+    assert first.equals(again)
+    assert not first.equals(other)
+    assert (first.index.tolist(), first.columns.tolist()) == (["ash", "birch", "cedar"], ["estimate", "lower", "upper"])
+    assert model.class_shares(pd.DataFrame({"a": [4.0], "b": [-1.0]}), scores)["estimate"].idxmax() == "birch"
+
+
+def test_what_has_no_answer_is_refused(model, trees, rapid_test):
+    X, y = trees(200, 1)
+    scores, without_ash = model.evaluate(X, y), model.evaluate(X, y, y != "ash")
+    for arguments, settings, message in [
+        ((X, bnb.NaiveBayes().fit(*rapid_test).loo(*rapid_test)), {}, "for the classes 'ill', 'well', but this model"),
+        ((X, y), {}, "must come from this model's loo or evaluate"),
+        ((X[:0], scores), {}, "no rows"),
+        ((X, scores), {"shifted": "no"}, "True or False"),
+        ((X, without_ash), {"shifted": True}, "No scored row is of the class 'ash'"),
+    ]:
+        with pytest.raises(bnb.BayesNBError, match=message):
+            model.class_shares(*arguments, **settings)
+    with pytest.warns(bnb.BayesNBWarning, match="'ash', so its share is taken to be nearly 0"):
+        model.class_shares(X, without_ash)
+    with pytest.warns(bnb.BayesNBWarning, match="another model"):
+        model.with_prior(concentration=50).class_shares(X, scores)
+
+
+@pytest.mark.parametrize("settings", [{"class_prior": {"ill": 0.1, "well": 0.9}}, {"concentration": "auto"}], ids=str)
+def test_a_model_that_was_saved_still_knows_its_scores(rapid_test, settings):
+    model = bnb.NaiveBayes(**settings).fit(*rapid_test)
+    scores = model.evaluate(*rapid_test)
+    loaded, loaded_scores = pickle.loads(pickle.dumps((model, scores)))
+    assert loaded.class_shares(rapid_test[0], loaded_scores).equals(model.class_shares(rapid_test[0], scores))
