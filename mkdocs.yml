@@ -33,6 +33,7 @@ nav:
   - index.md
   - tutorial.md
   - How to:
+      - how-to/tables.md
       - how-to/priors.md
       - how-to/text.md
       - how-to/costs.md

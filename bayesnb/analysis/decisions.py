@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from bayesnb.arguments import distinct_values
+from bayesnb.data.conversions import as_pandas
 from bayesnb.data.labels import class_array
 from bayesnb.data.schema import Encoded
-from bayesnb.data.table import as_pandas, computed
+from bayesnb.data.table import computed
 from bayesnb.errors import InvalidTypeError, InvalidValueError, show, show_all
 from bayesnb.posterior.draws import Sampler
 from bayesnb.shapes import Classes

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from bayesnb import limits
 from bayesnb.arguments import plain
+from bayesnb.data.conversions import stored_cells
 from bayesnb.data.table import Table
 from bayesnb.errors import InvalidTypeError, InvalidValueError, show
 from bayesnb.threads import for_slices
@@ -119,9 +120,12 @@ def refuse_where(table: Table, names: tuple[str, ...], matrix: np.ndarray, bad: 
         refuse_cell(table, names[column], int(row), matrix[row, column], why)
 
 
-def sparse_numbers(table: Table, names: tuple[str, ...]) -> sparse.csr_array:
+def sparse_numbers(table: Table, names: tuple[str, ...], *, gaps_are_zeros: bool = False) -> sparse.csr_array:
     """Columns as a sparse matrix with one stored entry a cell. It may be the user's own: don't write to it."""
-    matrix = table.block(names) if table.form == "sparse" else sparse.csr_array(numbers(table, names))
+    matrix = table.block(names)
+    if table.form != "sparse":
+        stored = stored_cells(matrix, gaps_too=gaps_are_zeros) if table.form == "frame" else None
+        matrix = sparse.csr_array(numbers(table, names)) if stored is None else stored
     if not matrix.has_canonical_format:
         matrix = matrix.astype(np.float64)
         matrix.sum_duplicates()
@@ -162,7 +166,9 @@ def _as_level(value: Any) -> Any:
         return str.__str__(value)
     if isinstance(value, pd.Interval):  # What pandas.cut makes.
         return str(value)
-    value = float(value) if isinstance(value, Decimal) else plain(value)
+    if isinstance(value, Decimal):
+        return int(value) if value.is_finite() and value == value.to_integral_value() else float(value)
+    value = plain(value)
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 

@@ -21,6 +21,8 @@ def declare(table: Table, columns: Any, for_numbers: Column) -> Schema:
         raise InvalidValueError(
             f"Found array with 0 feature(s) (shape={table.source.shape}) while a minimum of 1 is required."
         )
+    by_column = table.index is not None and isinstance(columns, Column) and not _reads_vectors(columns)
+    form = "frame" if by_column else table.form  # Unlike a matrix, a sparse frame may be read column by column.
     groups = _groups(table, columns)
     taken = {name for names, _ in groups for name in names} if isinstance(columns, Mapping) else None
     rest = () if columns is not None and taken is None else table.names
@@ -35,7 +37,7 @@ def declare(table: Table, columns: Any, for_numbers: Column) -> Schema:
         raise InvalidValueError("columns drops every column of X. Keep at least one.")
     if taken:
         features.sort(key=lambda feature: table.positions[feature.sources[0]])
-    return Schema(table.names, table.named, table.form, _with_distinct_names(features))
+    return Schema(table.names, table.named, form, _with_distinct_names(features))
 
 
 def _groups(table: Table, columns: Any) -> list[Group]:
@@ -43,7 +45,7 @@ def _groups(table: Table, columns: Any) -> list[Group]:
         return []
     if not isinstance(columns, Mapping):
         column = _checked(columns, "columns")
-        if table.form == "sparse" and column != "drop" and column.reads not in ("vector", "flags"):
+        if table.form == "sparse" and table.index is None and column != "drop" and not _reads_vectors(column):
             raise InvalidTypeError(
                 f"Sparse data was passed for X, but dense data is required by {column!r}, and a sparse matrix is never "
                 "made dense. Use Multinomial() or Bernoulli(), or pass X.toarray()."
@@ -61,6 +63,10 @@ def _groups(table: Table, columns: Any) -> list[Group]:
             seen.add(name)
         groups.append((names, _checked(column, f"columns[{show(key)}]")))
     return groups
+
+
+def _reads_vectors(column: Column) -> bool:
+    return column.reads in ("vector", "flags")
 
 
 def _checked(column: Any, owner: str) -> Any:

@@ -11,7 +11,8 @@ from sklearn.exceptions import DataConversionWarning
 from bayesnb import limits
 from bayesnb.arguments import plain
 from bayesnb.data.cells import Distinct
-from bayesnb.data.table import Table
+from bayesnb.data.conversions import as_array
+from bayesnb.data.table import Table, is_lazy
 from bayesnb.errors import InvalidTypeError, InvalidValueError, show, show_all, warn
 
 
@@ -46,17 +47,29 @@ class Rows:
 
 def as_rows(table: Table, y: Any, sample_weight: Any = None) -> Rows:
     """Check labels and weights against their table, and leave out the rows of weight 0."""
-    labels, weights = _label_array(y, len(table)), read_weights(sample_weight, table)
-    if isinstance(y, pd.Series) and table.index is not None and _is_reordered(y.index, table.index):
-        warn("X and y have the same index in another order, but rows are matched by position. Pass y.loc[X.index].")
+    labels, weights = _label_array(_beside(table, y, "y"), len(table)), read_weights(sample_weight, table)
     if not weights.all():
         kept = np.flatnonzero(weights)
         table, labels, weights = table.take(kept), labels[kept], weights[kept]
     return Rows(table, _distinct_labels(labels, table), weights)
 
 
-def _is_reordered(index: pd.Index, other: pd.Index) -> bool:
-    return not index.equals(other) and index.is_unique and bool(index.isin(other).all())
+def _beside(table: Table, values: Any, name: str) -> Any:
+    """One value a row, in memory. Those that were there already are matched by position, as in scikit-learn."""
+    if is_lazy(values):
+        from bayesnb.data.pairing import computed_for
+
+        return computed_for(table.source, table.index, values, name)
+    if isinstance(values, pd.Series | pd.DataFrame) and _is_reordered(values.index, table.index):
+        warn(
+            f"X and {name} have the same index in another order, but rows are matched by position. "
+            f"Pass {name}.loc[X.index]."
+        )
+    return values
+
+
+def _is_reordered(index: pd.Index, other: pd.Index | None) -> bool:
+    return other is not None and not index.equals(other) and index.is_unique and bool(index.isin(other).all())
 
 
 def sorted_classes(labels: Any) -> tuple[Any, ...]:
@@ -74,7 +87,9 @@ def sorted_classes(labels: Any) -> tuple[Any, ...]:
 
 def class_array(classes: tuple[Any, ...]) -> np.ndarray:
     """The classes as `classes_` shows them."""
-    return np.array(classes, dtype=object if isinstance(classes[0], str) else None)
+    labels = np.array(classes, dtype=object if isinstance(classes[0], str) else None)
+    is_rounded = labels.dtype.kind == "f" and labels.tolist() != list(classes)  # Whole numbers on both sides of 2⁶³.
+    return np.array(classes, dtype=object) if is_rounded else labels
 
 
 def _label_array(y: Any, rows: int) -> Any:
@@ -82,10 +97,7 @@ def _label_array(y: Any, rows: int) -> Any:
         raise InvalidValueError("This classifier requires y to be passed, but the target y is None.")
     if sparse.issparse(y):
         raise InvalidTypeError("y is a sparse matrix, but must hold one label a row.")
-    if isinstance(y, pd.Series) and not isinstance(y.dtype, np.dtype):
-        labels = y.array
-    else:
-        labels = np.asarray(y, dtype=object if isinstance(y, list | tuple) else None)
+    labels = y.array if isinstance(y, pd.Series) and not isinstance(y.dtype, np.dtype) else as_array(y)
     if labels.ndim == 2 and labels.shape[1] == 1:
         warn("A column-vector y was passed when a 1d array was expected. Pass y.ravel().", DataConversionWarning)
         labels = labels[:, 0]
@@ -125,8 +137,9 @@ def read_weights(sample_weight: Any, table: Table) -> np.ndarray:
     """One frequency a row."""
     if sample_weight is None:
         return np.ones(len(table))
+    given = _beside(table, sample_weight, "sample_weight")
     try:
-        weights = np.asarray(sample_weight, dtype=np.float64)
+        weights = np.asarray(as_array(given) if np.ma.isMaskedArray(given) else given, dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise InvalidTypeError(f"sample_weight must hold one number a row ({error}).") from None
     if weights.ndim == 0:

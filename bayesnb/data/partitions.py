@@ -8,7 +8,6 @@ import numpy as np
 from dask.array.utils import meta_from_array
 from scipy import sparse
 
-from bayesnb.data.table import is_lazy
 from bayesnb.errors import InvalidValueError
 
 
@@ -40,22 +39,3 @@ def lengths(X: Any) -> tuple[int, ...]:
     """Each partition's number of rows."""
     known = known_lengths(X)
     return dask.compute(*(part.shape[0] for part in partitions(X))) if np.isnan(known).any() else known
-
-
-def alongside(X: Any, values: Any, name: str) -> list[Any]:
-    """One value a row, lazy or not, cut as X is."""
-    count = len(known_lengths(X))
-    if values is None or np.isscalar(values):
-        return [values] * count
-    if is_lazy(values):
-        if np.array_equal(known_lengths(values), known_lengths(X), equal_nan=True):
-            return partitions(values)
-        values = (
-            values.copy().compute_chunk_sizes() if isinstance(values, da.Array) else values.to_dask_array(lengths=True)
-        )
-    else:
-        values = da.from_array(np.asarray(values, dtype=object if isinstance(values, list) else None), chunks=-1)
-    rows = lengths(X)
-    if len(values) != sum(rows):
-        raise InvalidValueError(f"X and {name} have inconsistent numbers of samples: {sum(rows)} and {len(values)}.")
-    return partitions(values.rechunk({0: rows}))

@@ -9,7 +9,9 @@ import numpy as np
 from bayesnb.data import cells
 from bayesnb.data.features import Feature, Unseen
 from bayesnb.data.levels import Levels
+from bayesnb.data.matching import matched
 from bayesnb.data.table import Form, Table
+from bayesnb.data.training_file import TrainingFile
 from bayesnb.data.vectors import Vectors
 from bayesnb.errors import InvalidValueError, UnseenLevelWarning, show_all, warn
 
@@ -41,6 +43,7 @@ class Schema:
     named: bool
     form: Form
     features: tuple[Feature, ...]
+    training_file: TrainingFile | None = None
 
     @cached_property
     def by_key(self) -> dict[str, Feature]:
@@ -82,7 +85,7 @@ class Schema:
 
     def match(self, table: Table, model: str = "the model") -> Table:
         """The table under this schema's column names."""
-        return table if table.names is self.names else table.matched(self.names, self.sources, self.named, model)
+        return table if table.names is self.names else matched(table, self.names, self.sources, self.named, model)
 
     def observe(self, table: Table, weights: np.ndarray) -> "Schema":
         """This schema once it has seen these training rows too."""

@@ -6,12 +6,12 @@ from functools import cached_property, lru_cache
 from importlib import import_module
 from typing import Any, Literal
 
-import narwhals as nw
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from bayesnb import limits
+from bayesnb.data.conversions import as_array, as_pandas, stored_cells
 from bayesnb.errors import InvalidTypeError, InvalidValueError, show, show_all, suggest
 
 Form = Literal["frame", "array", "sparse"]
@@ -26,6 +26,8 @@ class Table:
     named: bool = False
     origin: np.ndarray | None = None  # Each row's position in the user's table, if rows were picked from it.
     memo: dict[Any, Any] = field(default_factory=dict)  # Work that learning and encoding would both do.
+    sparse_index: pd.Index | None = None  # The index of the sparse frame that a sparse matrix was made of.
+    records: bool = False  # Its rows were dicts, so a column that it lacks is one of missing cells.
 
     def __len__(self) -> int:
         return self.source.shape[0]
@@ -40,7 +42,7 @@ class Table:
     @property
     def index(self) -> pd.Index | None:
         """The rows' own labels, if they have any."""
-        return self.source.index if self.form == "frame" else None
+        return self.source.index if self.form == "frame" else self.sparse_index
 
     @cached_property
     def positions(self) -> dict[str, int]:
@@ -69,7 +71,9 @@ class Table:
     def take(self, rows: np.ndarray) -> "Table":
         """The rows at these positions."""
         source = self.source.iloc[rows] if self.form == "frame" else self.source[rows]
-        return replace(self, source=source, origin=rows if self.origin is None else self.origin[rows], memo={})
+        origin = rows if self.origin is None else self.origin[rows]
+        index = None if self.sparse_index is None else self.sparse_index[rows]
+        return replace(self, source=source, origin=origin, memo={}, sparse_index=index)
 
     def row_name(self, row: int) -> str:
         """A row as a message names it: by position from 0, and by its own label if that differs."""
@@ -88,26 +92,6 @@ class Table:
         if not isinstance(key, str) or key not in self.positions:
             raise InvalidValueError(f"{owner} names {show(key)}, which is no column of X. {suggest(key, self.names)}")
         return key
-
-    def matched(self, names: tuple[str, ...], needed: tuple[str, ...], named: bool, model: str) -> "Table":
-        """This table under a model's column names: by name if both have names, and else by position."""
-        if self.names is names or self.names == names:
-            return self
-        lacking = [name for name in needed if name not in self.positions]
-        if not lacking and self.form == "frame":
-            return self
-        if named and self.named:
-            others = [name for name in self.names if name not in needed]
-            advice = suggest(lacking[0], others) if others else "Add it, with missing cells if it is unknown."
-            raise InvalidValueError(f"X lacks the column {show_all(lacking)}, which the model was fitted on. {advice}")
-        if len(self.names) == 1 and self.index is not None and set(needed) <= set(self.index):
-            raise InvalidValueError("X is one row as a Series. Pass it as a table: X.iloc[[row]], or row.to_frame().T.")
-        if len(self.names) != len(names):
-            raise InvalidValueError(
-                f"X has {len(self.names)} features, but {model} is expecting {len(names)} features as input. "
-                f"Give the columns that it was fitted on, in order: {show_all(names)}."
-            )
-        return replace(self, names=names, memo={})
 
 
 @lru_cache(maxsize=8)
@@ -150,26 +134,16 @@ def as_table(X: Any) -> Table:
     return _from_python(X)
 
 
-def as_pandas(X: Any) -> Any:
-    """Another library's table or column as a pandas one, and anything else as it is."""
-    if isinstance(X, pd.DataFrame | pd.Series | list | tuple):
-        return X
-    native = nw.from_native(X, eager_only=True, allow_series=True, pass_through=True)
-    if isinstance(native, nw.DataFrame | nw.Series):
-        return native.to_pandas()
-    return nw.from_arrow(X, backend="pyarrow").to_pandas() if hasattr(X, "__arrow_c_stream__") else X
-
-
 def _from_python(X: Any) -> Table:
-    if isinstance(X, Mapping) or (isinstance(X, list) and X and all(isinstance(row, Mapping) for row in X)):
+    if isinstance(X, list | tuple) and X and all(isinstance(row, Mapping) for row in X):
+        return replace(_from_frame(pd.DataFrame(list(map(dict, X)), dtype=object)), records=True)
+    if isinstance(X, Mapping):
         try:
             return _from_frame(pd.DataFrame(X, dtype=object))
         except ValueError as error:
             raise InvalidValueError(f"X can't be read as a table ({error}). For one row, write [row].") from None
-    if isinstance(X, np.ma.MaskedArray):
-        return _from_matrix(np.where(np.ma.getmaskarray(X), None, X.data))  # type: ignore[call-overload]
     if hasattr(X, "__array__"):
-        return _from_matrix(np.asarray(X))
+        return _from_matrix(as_array(X))
     if not isinstance(X, Sequence):
         raise InvalidTypeError(
             f"X must be a table, an array, a sparse matrix or a list of rows, not a {type(X).__name__}. "
@@ -181,7 +155,7 @@ def _from_python(X: Any) -> Table:
             f"X has {widths[ragged]} cells in row {ragged}, but {widths[0]} in row 0. Write None for a missing cell."
         )
     # As objects, each cell keeps its Python type: NumPy would turn [1, "a"] into two strings.
-    return _from_matrix(np.array(X, dtype=object))
+    return _from_matrix(np.array([as_array(row) if np.ma.isMaskedArray(row) else row for row in X], dtype=object))
 
 
 def _from_frame(frame: pd.DataFrame) -> Table:
@@ -190,7 +164,10 @@ def _from_frame(frame: pd.DataFrame) -> Table:
     if len(set(names)) < len(names):
         repeated = pd.Index(names)[pd.Index(names).duplicated()].unique()
         raise InvalidValueError(f"X has more than one column named {show_all(repeated)}. Rename them.")
-    return Table(frame, names, named=all(isinstance(label, str) for label in labels))
+    named = all(isinstance(label, str) for label in labels)
+    if len(names) > 1 and (matrix := stored_cells(frame)) is not None:
+        return Table(matrix, names, named, sparse_index=frame.index)
+    return Table(frame, names, named)
 
 
 def _from_matrix(matrix: Any) -> Table:

@@ -23,8 +23,25 @@ _UNSPACED = (
 )
 # Combining marks are no letters to `\w`, but Hebrew, Arabic and Indic words are full of them.
 _MARKS = "\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
-_PIECES = re.compile(rf"([{_UNSPACED}]+)|((?:[^\W{_UNSPACED}]|[{_MARKS}])+)")
+_MORE_MARKS = (
+    "\u0483-\u0489\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7\u0610-\u061a\u0670\u06d6-\u06dc\u06df-\u06e8\u06ea-\u06ed"
+    "\u0711\u0730-\u074a\u07a6-\u07b0\u0f71-\u0f87\u0f8d-\u0fbc\u1ab0-\u1aff\u1dc0-\u1dff"
+)
+# Unicode's default ignorable code points, and the stroke that only stretches an Arabic word.
+_INVISIBLE = re.compile(
+    "[\xad\u034f\u061c\u0640\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f\u202a-\u202e\u2060-\u206f\u3164"
+    "\ufe00-\ufe0f\ufeff\uffa0\ufff0-\ufff8\U0001bca0-\U0001bca3\U0001d173-\U0001d17a\U000e0000-\U000e0fff]"
+)
+_PIECES, _FIRST_PIECES = (
+    re.compile(rf"([{_UNSPACED}]+)|((?:[^\W{_UNSPACED}]|[{marks}])+)") for marks in (_MARKS + _MORE_MARKS, _MARKS)
+)
 _ASCII_WORDS = re.compile(r"\w+")
+
+
+def normalised(text: str) -> str:
+    """Text in lower case and one Unicode form, without what can't be seen. Turkish İ and ı are both i, as I is."""
+    lower = unicodedata.normalize("NFKC", _INVISIBLE.sub("", text)).lower()
+    return lower.replace("i\N{COMBINING DOT ABOVE}", "i").replace("ı", "i")
 
 
 def words(text: str) -> list[str]:
@@ -35,12 +52,23 @@ def words(text: str) -> list[str]:
     >>> words("Free WiFi 很好")
     ['free', 'wifi', '很', '好', '很好']
     """
-    if text.isascii():
-        return _ASCII_WORDS.findall(text.lower())
+    return _ASCII_WORDS.findall(text.lower()) if text.isascii() else _split(_PIECES, normalised(text))
+
+
+def _first_words(text: str) -> list[str]:
+    """The words as release 1.0 found them, for the models that it fitted."""
+    return words(text) if text.isascii() else _split(_FIRST_PIECES, unicodedata.normalize("NFKC", text).lower())
+
+
+def _split(pieces: re.Pattern[str], text: str) -> list[str]:
     found: list[str] = []
-    for run, word in _PIECES.findall(unicodedata.normalize("NFKC", text).lower()):
+    for run, word in pieces.findall(text):
         found += [word] if word else [*run, *map(add, run, run[1:])]
     return found
+
+
+# A model keeps the number of the rule that it was fitted with, so a change of rule needs a new number.
+TOKENISATIONS = {1: _first_words, 2: words}
 
 
 class Bags(NamedTuple):
@@ -51,11 +79,11 @@ class Bags(NamedTuple):
     present: np.ndarray
 
 
-def bags(table: Table, name: str, tokenizer: Callable[[str], Iterable[str]] | None) -> Bags:
+def bags(table: Table, name: str, tokenizer: Callable[[str], Iterable[str]]) -> Bags:
     """Count the words of each document in a column."""
     key = ("bags", name, id(tokenizer))
     if key not in table.memo:
-        table.memo[key] = _count(table, name, tokenizer or words)
+        table.memo[key] = _count(table, name, tokenizer)
     return table.memo[key]
 
 

@@ -13,7 +13,7 @@ from bayesnb.data import cells, tokens
 from bayesnb.data.features import NOT_BINARY, Feature, Unseen, is_not_binary
 from bayesnb.data.levels import Growing
 from bayesnb.data.table import Table
-from bayesnb.errors import InvalidValueError
+from bayesnb.errors import InvalidValueError, show
 
 
 class Vectors(NamedTuple):
@@ -54,7 +54,7 @@ class Counts(Feature):
 
     def encode(self, table: Table, unseen: Unseen) -> Vectors:
         """The counts, with a missing cell as 0."""
-        matrix = cells.sparse_numbers(table, self.sources)
+        matrix = cells.sparse_numbers(table, self.sources, gaps_are_zeros=True)
         values = matrix.data
         if len(values) and not (values.min() > 0 and values.max() <= limits.COUNT):
             why = ". Negative values in data can't be counts: correct that cell, or read the column as Gaussian()."
@@ -105,6 +105,7 @@ class Words(Growing):
     # The idf is fixed by the first documents: how many there were, and how many held each word.
     documents: float = 0.0
     frequencies: dict[str, float] | None = None
+    tokenisation: int = max(tokens.TOKENISATIONS)
 
     store = "sparse"
 
@@ -131,9 +132,26 @@ class Words(Growing):
         frequencies = np.array([(self.frequencies or {}).get(word, 0.0) for word in self.levels])
         return np.log((1 + self.documents) / (1 + frequencies)) + 1
 
+    def union(self, other: Feature) -> Feature:
+        """Take the other's words too, and the newer way to find words, if that finds all of them."""
+        joined = super().union(other)
+        if not isinstance(other, Words) or other.tokenisation == self.tokenisation or self.column.tokenizer:
+            return joined
+        older, newer = sorted((self, other), key=lambda feature: feature.tokenisation)
+        split = tokens.TOKENISATIONS[newer.tokenisation]
+        if lost := [word for word in older.levels if word not in split(word)]:
+            raise InvalidValueError(
+                f"One model is of an earlier release, which found other words in {self.name!r}, such as "
+                f"{show(lost[0])}. Refit it, or give it the other's rows with partial_fit."
+            )
+        return replace(self.with_levels(other.levels), tokenisation=newer.tokenisation)
+
+    def _bags(self, table: Table) -> tokens.Bags:
+        return tokens.bags(table, self.name, self.column.tokenizer or tokens.TOKENISATIONS[self.tokenisation])
+
     def observe(self, table: Table, weights: np.ndarray) -> Feature:
         """Take in the new words."""
-        bags = tokens.bags(table, self.name, self.column.tokenizer)
+        bags = self._bags(table)
         grown = self.with_levels(bags.words)
         if self.column.weighting == "count" or self.frequencies is not None or not bags.present.any():
             return grown
@@ -142,7 +160,7 @@ class Words(Growing):
 
     def encode(self, table: Table, unseen: Unseen) -> Vectors:
         """The counts, weights or presences of the known words."""
-        bags = tokens.bags(table, self.name, self.column.tokenizer)
+        bags = self._bags(table)
         positions = np.array([self.positions.get(word, -1) for word in bags.words], dtype=np.int32)[bags.counts.indices]
         known = positions >= 0
         ends = np.concatenate([[0], np.cumsum(known)])[bags.counts.indptr]

@@ -2,8 +2,9 @@
 
 import inspect
 import math
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cache, partial
 from typing import Any, TypeVar
 
@@ -18,11 +19,42 @@ Result = TypeVar("Result")
 SHORT = 2**16  # Up to this many numbers, compiling a kernel for a table's own shape would take longer than the work.
 _CHUNK_NUMBERS = 2**20
 _SHORT_CHUNK = 1024
+_CACHE_SETTING = threading.RLock()
+_USUAL: dict[str, tuple[Callable[[Any], AbstractContextManager[object]], object]] = {
+    "jax_debug_nans": (jax.debug_nans, False),
+    "jax_debug_infs": (jax.debug_infs, False),
+    "jax_numpy_dtype_promotion": (jax.numpy_dtype_promotion, "standard"),
+    "jax_numpy_rank_promotion": (jax.numpy_rank_promotion, "allow"),
+    "jax_transfer_guard_host_to_device": (jax.transfer_guard_host_to_device, "allow"),
+    "jax_transfer_guard_device_to_device": (jax.transfer_guard_device_to_device, "allow"),
+    "jax_transfer_guard_device_to_host": (jax.transfer_guard_device_to_host, "allow"),
+}
 
 
-def jax_settings() -> AbstractContextManager[object]:
-    """What the kernels run under. It is local to a thread and a block, so users' own JAX code never sees it."""
-    return jax.enable_x64(True)
+@contextmanager
+def jax_settings() -> Iterator[None]:
+    """What the kernels run under. It is local to a thread and a block, so neither they nor users' code see the other's.
+
+    A missing cell is NaN and an impossible one −∞, by design.
+    """
+    with jax.enable_x64(True), ExitStack() as stack:
+        for name, (context, usual) in _USUAL.items():
+            if getattr(jax.config, name) not in (usual, None):  # Entering them all would cost more than a small kernel.
+                stack.enter_context(context(usual))
+        yield
+
+
+@contextmanager
+def kept_off_disk() -> Iterator[None]:
+    """Keep what is compiled out of JAX's cache on disk, for programs that hold rows. This setting is the process's."""
+    name = "jax_persistent_cache_min_compile_time_secs"
+    with _CACHE_SETTING:
+        before = getattr(jax.config, name)
+        jax.config.update(name, math.inf)
+        try:
+            yield
+        finally:
+            jax.config.update(name, before)
 
 
 @cache
@@ -56,11 +88,10 @@ def elementwise(function: Callable[..., Any], /, *arguments: object, by_class: b
         buffers, filled = np.zeros((len(flat), *room, size)), (*map(slice, classes), slice(chunk.stop - chunk.start))
         for buffer, leaf in zip(buffers, flat, strict=True):
             buffer[filled] = leaf[..., chunk]
-        with jax_settings():
-            parts, result_tree = jax.tree.flatten(_compiled(function)(*jax.tree.unflatten(tree, buffers), **static))
+        parts, result_tree = jax.tree.flatten(run(function, *jax.tree.unflatten(tree, buffers), **static))
         results = results or [np.empty((*classes, count), part.dtype) for part in parts]
         for result, part in zip(results, parts, strict=True):
-            result[..., chunk] = np.asarray(part)[filled[-part.ndim :]]
+            result[..., chunk] = part[filled[-part.ndim :]]
     return jax.tree.unflatten(result_tree, [result.reshape(shape) for result in results])
 
 

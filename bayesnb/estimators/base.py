@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, clone
 
 from bayesnb import arguments
 from bayesnb.analysis import description
+from bayesnb.analysis.accuracy import accuracy, right_and_total
 from bayesnb.analysis.decisions import Decision, decide, read_stakes
 from bayesnb.analysis.explain import explain
 from bayesnb.analysis.ratios import likelihood_ratios
@@ -19,9 +20,11 @@ from bayesnb.analysis.scores import Scores
 from bayesnb.analysis.shares import class_shares
 from bayesnb.analysis.simulate import simulate
 from bayesnb.analysis.summary import summary
+from bayesnb.data.cautions import warn_of_new_columns, warn_of_unstated_absence
 from bayesnb.data.labels import Rows, as_rows, class_array, read_weights
 from bayesnb.data.schema import Encoded, Schema
 from bayesnb.data.table import Table, as_table, is_lazy
+from bayesnb.data.training_file import TrainingFile
 from bayesnb.errors import BayesNBError, InvalidTypeError, InvalidValueError, show, show_all, suggest
 from bayesnb.estimators.lazy import lazy_for_dask
 from bayesnb.learning.fitting import learn, warn_of_identifiers
@@ -104,7 +107,10 @@ class Classifier(ClassifierMixin, BaseEstimator):
         if self.__sklearn_is_fitted__():
             recipe, posterior = self._current()
             statistics = posterior.statistics.closed_to(declared)
-            statistics = statistics.merge(self._batch(statistics, X, y, sample_weight))
+            X, columns = _with_columns(X)
+            table = self._table(columns, posterior)
+            warn_of_new_columns(posterior.schema, table)
+            statistics = statistics.merge(self._batch(statistics, X if is_lazy(X) else table, y, sample_weight))
             self._state = recipe, replace(posterior, statistics=statistics).checked(complete=False)
             return self
         X, recipe = self._prepared(X)
@@ -411,6 +417,24 @@ class Classifier(ClassifierMixin, BaseEstimator):
         checked = arguments.mass(prob), arguments.draw_count(draws), arguments.whole("seed", seed)
         return likelihood_ratios(self._posterior, label, against, *checked)
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy: the share of these rows whose likeliest class is their label.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As in `fit`.
+
+        Returns
+        -------
+        float
+        """
+        if is_lazy(X):
+            from bayesnb.learning.distributed import score_lazily
+
+            return accuracy(score_lazily(self._posterior, X, y, sample_weight))
+        return accuracy([right_and_total(self._posterior, self._rows(X, y, sample_weight))])
+
     def loo(self, X: Any, y: Any, sample_weight: Any = None) -> Scores:
         """Honest scores from the training rows, each predicted as if it had not been learned.
 
@@ -705,6 +729,17 @@ class Classifier(ClassifierMixin, BaseEstimator):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
         return self._state[1]
 
+    @property
+    def _training_file(self) -> TrainingFile:
+        """How the command read this model's file, which is saved with the model."""
+        return self._posterior.schema.training_file or TrainingFile()
+
+    @_training_file.setter
+    def _training_file(self, file: TrainingFile) -> None:
+        recipe, posterior = self._state
+        statistics = replace(posterior.statistics, schema=replace(posterior.schema, training_file=file))
+        self._state = recipe, replace(posterior, statistics=statistics)
+
     def _table(self, X: Any, posterior: Posterior) -> Table:
         return posterior.schema.match(as_table(X), type(self).__name__)
 
@@ -728,12 +763,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def _prepared(self, X: Any) -> tuple[Any, Recipe]:
         """X as a `Table`, unless it is lazy, and the recipe for its columns."""
-        if is_lazy(X):
-            from bayesnb.data.partitions import without_rows
-
-            return X, self._recipe(as_table(without_rows(X)))
-        table = as_table(X)
-        return table, self._recipe(table)
+        X, columns = _with_columns(X)
+        return X, self._recipe(columns)
 
     def _first_batch(self, recipe: Recipe, X: Any, y: Any, sample_weight: Any) -> Posterior:
         if is_lazy(X):
@@ -744,6 +775,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         self._refuse_no_rows(X, len(rows))
         posterior = learn(recipe, rows)
         warn_of_identifiers(posterior.schema, rows.table)
+        warn_of_unstated_absence(posterior.schema, rows.table)
         return posterior
 
     def _batch(self, settings: SufficientStatistics, X: Any, y: Any, sample_weight: Any) -> SufficientStatistics:
@@ -783,3 +815,13 @@ class Classifier(ClassifierMixin, BaseEstimator):
         rows = as_rows(table, y, sample_weight)
         self._refuse_no_rows(table, len(rows))
         return Training(posterior.schema.encode(rows.table), rows.class_codes(posterior.classes), rows.weights)
+
+
+def _with_columns(X: Any) -> tuple[Any, Table]:
+    """X as a `Table`, unless it is lazy, and a table in memory with its columns."""
+    if is_lazy(X):
+        from bayesnb.data.partitions import without_rows
+
+        return X, as_table(without_rows(X))
+    table = as_table(X)
+    return table, table

@@ -8,6 +8,7 @@ from functools import partial, wraps
 from typing import Any, TypeVar, cast
 
 import numpy as np
+import pandas as pd
 
 from bayesnb.data.table import is_lazy
 
@@ -58,7 +59,11 @@ def _by_partition(call: Callable[[Any], Any], X: Any, fields: tuple[str, ...], a
     if not fields:
         return joined(answers, example)
     present = [name for name in fields if getattr(example, name) is not None]
-    return replace(
-        example,
-        **{name: joined([getattr(answer, name) for answer in answers], getattr(example, name)) for name in present},
-    )
+    lazy = {name: joined([getattr(answer, name) for answer in answers], getattr(example, name)) for name in present}
+    if getattr(example, "index", None) is not None:  # From the answers, since X may come in another order next time.
+        lazy["index"] = dask.delayed(_appended)([answer.index for answer in answers])
+    return replace(example, **lazy)
+
+
+def _appended(indexes: list[pd.Index]) -> pd.Index:
+    return indexes[0].append(indexes[1:])

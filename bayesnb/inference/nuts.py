@@ -15,6 +15,7 @@ from numpyro.infer.util import log_density
 from tqdm import tqdm
 
 from bayesnb.data.schema import Encoded
+from bayesnb.engine.kernels import jax_settings, kept_off_disk
 from bayesnb.inference import program
 from bayesnb.inference.generative import Generative, Term
 from bayesnb.inference.numpyro_models.base import Parameters, Rescale
@@ -96,7 +97,7 @@ class Target:
 
 def runs(model: Generative, rows: Training, query: Encoded, settings: Settings) -> Iterator[Run]:
     """A run on the labelled rows, and then one for each query row: it is evidence about θ, so it must be alone."""
-    with jax.enable_x64(True):
+    with jax_settings(), kept_off_disk():
         sampler = _Sampler(Target(model, rows, query))
     rng, strides = np.random.default_rng(settings.seed), -(-(WARMUP + settings.draws) // _STRIDE)
     total = (1 + query.rows) * strides * _STRIDE
@@ -119,7 +120,7 @@ class _Sampler:
 
         def start(weights: Array, position: Array, seed: Array) -> Any:
             # Regularising would put a floor under the step's scale, far above what a million rows leave.
-            key = jax.random.key(seed)
+            key = jax.random.key(seed, impl="threefry2x32")
             return begin(position, WARMUP, model_args=(weights,), rng_key=key, regularize_mass_matrix=False)
 
         def stride(state: Any, weights: Array) -> tuple[Any, Run]:
@@ -135,12 +136,12 @@ class _Sampler:
         self._stride = jax.jit(stride).lower(self._start(*example), example[0]).compile()
 
     def start(self, weights: np.ndarray, rng: np.random.Generator) -> Any:
-        with jax.enable_x64(True):
+        with jax_settings():
             return self._start(weights, rng.uniform(-1, 1, self.size), int(rng.integers(2**31)))
 
     def advance(self, states: list[Any], weights: np.ndarray) -> tuple[list[Any], Run]:
         def of_chain(chain: slice) -> tuple[Any, Run]:
-            with jax.enable_x64(True):
+            with jax_settings():
                 state, part = self._stride(states[chain.start], weights)
                 return state, jax.tree.map(np.asarray, part)
 

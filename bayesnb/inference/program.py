@@ -32,12 +32,13 @@ def as_function(posterior: Posterior, only: Any) -> Callable[..., Parameters]:
     def naive_bayes(X: Any, y: Any = None, sample_weight: Any = None) -> Parameters:
         """Sample the parameters, observe the rows, and return the parameters by name."""
         table = schema.match(as_table(X))
-        values = sample_priors(model)
-        if y is None:
-            observe_unlabelled(model, values, schema.encode(table), read_weights(sample_weight, table))
-        else:
-            rows = as_rows(table, y, sample_weight)
-            observe(model, values, Training(schema.encode(rows.table), rows.class_codes(classes), rows.weights))
+        with jax.numpy_rank_promotion("allow"), jax.numpy_dtype_promotion("standard"):  # The precision is the caller's.
+            values = sample_priors(model)
+            if y is None:
+                observe_unlabelled(model, values, schema.encode(table), read_weights(sample_weight, table))
+            else:
+                rows = as_rows(table, y, sample_weight)
+                observe(model, values, Training(schema.encode(rows.table), rows.class_codes(classes), rows.weights))
         return values
 
     return naive_bayes

@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from bayesnb.data import partitions
+from bayesnb.analysis.accuracy import right_and_total
+from bayesnb.data import pairing, partitions
 from bayesnb.data.labels import Rows, as_rows
 from bayesnb.data.table import Table, as_table
 from bayesnb.errors import BayesNBError, InvalidValueError
@@ -32,11 +33,11 @@ def learn_lazily(recipe: Recipe, X: Any, y: Any, sample_weight: Any) -> Posterio
         picked = np.sort(np.random.default_rng(0).choice(sum(rows), min(SAMPLE_ROWS, sum(rows)), replace=False))
         ends = np.cumsum(rows)
         shares = (
-            own - (end - count)
-            for own, end, count in zip(np.split(picked, np.searchsorted(picked, ends)), ends, rows, strict=False)
+            positions - (end - count)
+            for positions, end, count in zip(np.split(picked, np.searchsorted(picked, ends)), ends, rows, strict=False)
         )
         samples = [
-            dask.delayed(_sample)(own, *part) for own, part in zip(shares, _parts(X, y, sample_weight), strict=True)
+            dask.delayed(_sample)(share, *part) for share, part in zip(shares, _parts(X, y, sample_weight), strict=True)
         ]
         settings = dask.delayed(_learn_from_samples)(_whole(recipe), samples).compute()
     else:
@@ -56,13 +57,24 @@ def summarise_lazily(settings: SufficientStatistics, X: Any, y: Any, sample_weig
     return statistics
 
 
+def score_lazily(posterior: Posterior, X: Any, y: Any, sample_weight: Any) -> list[tuple[float, float]]:
+    """For each partition, the weight of the rows that are predicted right, and of all."""
+    shared = _whole(posterior)
+    return list(dask.compute(*(dask.delayed(_score)(shared, *part) for part in _parts(X, y, sample_weight))))
+
+
+def _score(posterior: Posterior, number: int, X: Any, y: Any, sample_weight: Any) -> tuple[float, float]:
+    with _in_partition(number):
+        return right_and_total(posterior, as_rows(posterior.schema.match(as_table(X)), y, sample_weight))
+
+
 def _whole(value: Any) -> Any:
     """One node of the graph. Dask would otherwise take a dataclass apart, and send it with every task."""
     return dask.delayed(value, traverse=False)
 
 
 def _parts(X: Any, y: Any, sample_weight: Any) -> list[tuple[Any, ...]]:
-    beside = partitions.alongside(X, y, "y"), partitions.alongside(X, sample_weight, "sample_weight")
+    beside = pairing.alongside(X, y, "y"), pairing.alongside(X, sample_weight, "sample_weight")
     return [(number, *part) for number, part in enumerate(zip(partitions.partitions(X), *beside, strict=True))]
 
 
@@ -98,11 +110,13 @@ def _sample(picked: np.ndarray, number: int, X: Any, y: Any, sample_weight: Any)
 
 
 def _learn_from_samples(recipe: Recipe, samples: list[Rows]) -> Posterior:
-    samples = [own for own in samples if len(own)]
+    samples = [sample for sample in samples if len(sample)]
     if not samples:
         raise _no_rows()
     first = samples[0].table
     stack: Any = {"frame": pd.concat, "array": np.concatenate, "sparse": sparse.vstack}[first.form]
-    table = Table(stack([own.table.source for own in samples]), first.names, first.named)
-    labels = [own.labels.values[code] for own in samples for code in own.labels.codes]
-    return learn(recipe, as_rows(table, labels, np.concatenate([own.weights for own in samples])))
+    source = stack([sample.table.source for sample in samples])
+    index = None if first.sparse_index is None else pd.RangeIndex(source.shape[0])
+    table = Table(source, first.names, first.named, sparse_index=index)
+    labels = [sample.labels.values[code] for sample in samples for code in sample.labels.codes]
+    return learn(recipe, as_rows(table, labels, np.concatenate([sample.weights for sample in samples])))

@@ -43,11 +43,11 @@ class Interval:
         DataFrame
             With the index of X, if it had one.
         """
-        parts = dict(zip(("p", "lower", "upper"), computed(self.proba, self.lower, self.upper), strict=True))
+        *arrays, index = computed(self.proba, self.lower, self.upper, self.index)
+        parts = dict(zip(("p", "lower", "upper"), arrays, strict=True))
         columns = {
             f"{name}_{label}": part[:, c] for c, label in enumerate(self.classes) for name, part in parts.items()
         }
-        index = None if is_lazy(self.proba) else self.index
         return pd.DataFrame({"prediction": self.classes[parts["p"].argmax(axis=1)], **columns}, index=index)
 
     def _repr_html_(self) -> str | None:

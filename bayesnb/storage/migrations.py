@@ -35,8 +35,18 @@ def _from_format_1(description: Json) -> Json:
         ]
     calibration = {"weights": [[*factor, weight] for factor, weight in weights.items()]}
     return description | {
+        "schema": _schema_of_format_1(description["schema"]["Schema"]),
         "views": views,
         "members": members,
         "tables": tables,
         "calibration": None if set(weights.values()) == {1} else calibration,
     }
+
+
+def _schema_of_format_1(schema: Json) -> Json:
+    """Format 1 had one way to find words, and no memory of a file."""
+    features = [
+        {"Words": feature["Words"] | {"tokenisation": 1}} if "Words" in feature else feature
+        for feature in schema["features"]
+    ]
+    return {"Schema": schema | {"features": features, "training_file": None}}

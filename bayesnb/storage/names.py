@@ -5,7 +5,7 @@ be renamed and moved freely. A stored name never changes, and a new field needs 
 """
 
 from bayesnb import columns, priors
-from bayesnb.data import bins, features, levels, readers, schema, vectors
+from bayesnb.data import bins, features, levels, readers, schema, training_file, vectors
 from bayesnb.learning import recipe
 
 _FEATURE = "name sources column declared variant levels"
@@ -26,7 +26,11 @@ STORED: dict[str, tuple[type, str]] = {
     "Priors": (priors.Priors, "concentration gaussian class_concentration class_prior predictive"),
     "VarianceFloor": (priors.VarianceFloor, "share"),
     "Recipe": (recipe.Recipe, "priors columns classes dependence calibration stacked"),
-    "Schema": (schema.Schema, "names named form features"),
+    "Schema": (schema.Schema, "names named form features training_file"),
+    "TrainingFile": (
+        training_file.TrainingFile,
+        "encoding separator decimal no_header missing not_missing columns target",
+    ),
     "Bins": (bins.Bins, f"{_FEATURE} cuts"),
     "Counts": (vectors.Counts, _FEATURE),
     "Feature": (features.Feature, _FEATURE),
@@ -36,5 +40,5 @@ STORED: dict[str, tuple[type, str]] = {
     "Presences": (vectors.Presences, _FEATURE),
     "Undecided": (readers.Undecided, _FEATURE),
     "WholeNumbers": (features.WholeNumbers, _FEATURE),
-    "Words": (vectors.Words, f"{_FEATURE} documents frequencies"),
+    "Words": (vectors.Words, f"{_FEATURE} documents frequencies tokenisation"),
 }

@@ -8,6 +8,8 @@ from bayesnb.data.bins import Bins
 from bayesnb.data.features import Feature, Flags
 from bayesnb.data.levels import Growing
 from bayesnb.data.readers import ONE_CELL, Undecided
+from bayesnb.data.tokens import TOKENISATIONS
+from bayesnb.data.training_file import TrainingFile
 from bayesnb.data.vectors import Counts, Presences, Words
 from bayesnb.learning.dependence import refuse_cycles
 from bayesnb.learning.recipe import declared_classes
@@ -40,6 +42,7 @@ def validate(posterior: Posterior) -> None:
     require(all(type(flag) is bool for flag in (statistics.closed, schema.named)), "a flag is unreadable")
     require(schema.form in ("frame", "array", "sparse"), "its table is of no known form")
     require(_are_names(schema.names) and set(schema.sources) <= set(schema.names), "its columns are unreadable")
+    require(schema.training_file is None or _can_be_followed(schema.training_file), "its flags are unreadable")
     for feature in schema.features:
         require(_is_sound(feature), f"column {feature.name!r} is unreadable")
     plain = {feature.name for feature in schema.features if not feature.variant}
@@ -65,6 +68,17 @@ def _are_names(names: Any) -> bool:
     return isinstance(names, tuple) and set(map(type, names)) == {str} and len(set(names)) == len(names)
 
 
+def _can_be_followed(file: TrainingFile) -> bool:
+    "".encode(file.encoding or "utf-8")
+    lists = (file.missing, file.not_missing, file.columns)
+    return (
+        all(isinstance(words, tuple) and set(map(type, words)) <= {str} for words in lists)
+        and file.separator in ("", *(set(map(chr, range(128))) - set('"\r\n')))
+        and file.decimal in (None, ".", ",")
+        and file.target in file.columns
+    )
+
+
 def _is_sound(feature: Feature) -> bool:
     if not (isinstance(feature.column, Column) and (feature.column.reads, type(feature)) in _READERS):
         return False
@@ -80,7 +94,7 @@ def _is_sound(feature: Feature) -> bool:
     if isinstance(feature, Words):
         for count in (feature.documents, *(feature.frequencies or {}).values()):
             number("A word's frequency", count, least=0)
-        return not feature.levels or _are_names(feature.levels)
+        return feature.tokenisation in TOKENISATIONS and (not feature.levels or _are_names(feature.levels))
     if isinstance(feature, Growing):
         return not feature.levels or bool(distinct_values("levels", feature.levels))
     return feature.levels == ((False, True) if isinstance(feature, Flags) else ())

@@ -122,7 +122,7 @@ def test_only_statistics_come_to_the_client(table):
     with dask.config.set(scheduler=recording):
         bnb.AutoNaiveBayes(columns=COLUMNS).fit(*split(partitioned(table)))
     kinds = {type(item).__name__ for result in arrived for item in np.array(result, dtype=object).ravel()}
-    assert kinds == {"int", "Posterior", "Tally"}
+    assert kinds == {"int", "Posterior", "SufficientStatistics"}
 
 
 def test_settings_come_from_a_sample_across_all_partitions(monkeypatch):
@@ -165,3 +165,17 @@ def test_errors_name_the_partition_and_come_before_any_work(table):
         model.loo(*split(partitioned(table)))
     with pytest.raises(bnb.BayesNBError, match="no row"):
         model.fit(*split(partitioned(table.iloc[:0])))
+
+
+@pytest.mark.parametrize(
+    "move", [lambda rows: rows.shuffle("kind"), lambda rows: rows.merge(rows[["size"]], on="size")]
+)
+def test_a_shuffle_between_workers_pairs_columns_and_refuses_their_values(table, on_cluster, move):
+    moved = move(dd.from_pandas(table, npartitions=4))
+    assert_same(
+        bnb.NaiveBayes().fit(moved[["size"]], moved["label"]),
+        bnb.NaiveBayes().fit(table[["size"]], table["label"]),
+        table,
+    )
+    with pytest.raises(bnb.BayesNBError, match="another order each time"):
+        bnb.NaiveBayes().fit(moved[["size"]].values, moved["label"].values)

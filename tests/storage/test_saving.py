@@ -186,3 +186,17 @@ def test_an_edited_description_is_refused_or_gives_probabilities(name, tmp_path)
         except bnb.BayesNBError:
             continue
         np.testing.assert_allclose(proba.sum(axis=1), 1)
+
+
+@pytest.mark.parametrize("suffix", ["bnb", "pickle"])
+def test_a_model_of_release_1_keeps_its_way_to_find_words(suffix, tmp_path):
+    old = OPENERS[suffix](FIXTURES / f"plain.{suffix}")
+    old.save(tmp_path / "old.bnb")
+    new = clone(old).fit(*EXAMPLES["plain"][1:])
+    rows = [{"note": note} for note in ("a\N{SOFT HYPHEN}a", "a a", "aa")]
+    for model, same in [(old, 1), (bnb.load(tmp_path / "old.bnb"), 1), (new, 2), (old.merge(new), 2)]:
+        answers = model.predict_proba(rows)
+        assert np.allclose(answers[0], answers[same])
+        assert not np.allclose(answers[1], answers[2])
+    with pytest.raises(bnb.BayesNBError, match="earlier release, which found other words in 'note'"):
+        new.merge(old.partial_fit([{"note": "İzmir"}], ["x"]))

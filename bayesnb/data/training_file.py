@@ -1,0 +1,17 @@
+"""What a model remembers of the file that the command fitted it on."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class TrainingFile:
+    """How that file was read: the flags that were given, and its separator, columns and target."""
+
+    encoding: str | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    no_header: bool = False
+    missing: tuple[str, ...] = ()
+    not_missing: tuple[str, ...] = ()
+    columns: tuple[str, ...] = ()
+    target: str | None = None

@@ -1,0 +1,139 @@
+"""Each row gets its own label, or the fit is refused."""
+
+import dask
+import dask.array as da
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+
+import bayesnb as bnb
+
+ROWS = 60
+TABLE = pd.DataFrame({"copy": np.arange(ROWS) % 7 // 3, "key": np.arange(ROWS) % 5, "weight": np.arange(ROWS) % 4})
+TABLE = TABLE.assign(y=TABLE["copy"])
+SHUFFLED = TABLE.sample(frac=1, random_state=0)
+REPEATING = SHUFFLED.set_axis(SHUFFLED.index // 4)
+
+
+@pytest.fixture(autouse=True)
+def _in_this_process(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with dask.config.set(scheduler="synchronous", temporary_directory=str(tmp_path)):
+        yield
+
+
+def lazy(table, parts=3, **options):
+    return dd.from_pandas(table, npartitions=parts, **options)
+
+
+def cut(table, *cuts):
+    parts = [table.iloc[start:stop] for start, stop in zip([0, *cuts], [*cuts, None], strict=True)]
+    return dd.from_delayed([dask.delayed(part) for part in parts], meta=table.iloc[:0])
+
+
+def saved(table, name, index):
+    table.to_parquet(name, write_index=index)
+    return dd.read_parquet(name)
+
+
+def columns_of(table):
+    return table[["copy"]], table["y"]
+
+
+def model():
+    return bnb.NaiveBayes(0, columns=bnb.Categorical())
+
+
+def is_paired(fitted):
+    """The one column is a copy of the label, so a single wrong pair would show."""
+    return np.allclose(fitted.predict_proba(np.array([[0], [1], [2]])), np.eye(3), atol=1e-6)
+
+
+X, Y = columns_of(SHUFFLED)
+PAIRED = {
+    "sorted X, pandas y": lambda: (lazy(X), Y),
+    "sorted X, y in its first order": lambda: (lazy(X), TABLE["y"]),
+    "pandas X, sorted y": lambda: (X, lazy(Y)),
+    "only y sorted": lambda: (lazy(X, sort=False), lazy(Y)),
+    "both sorted, with repeats": lambda: tuple(map(lazy, columns_of(REPEATING))),
+    "unsorted X, a list": lambda: (lazy(X, sort=False), Y.tolist()),
+    "other cuts": lambda: (cut(X, 10, 20), cut(Y, 0, 45)),
+    "other cuts of one table": lambda: (
+        cut(SHUFFLED, 5, 9)[["copy"]],
+        cut(SHUFFLED, 5, 9)["y"].repartition(npartitions=1),
+    ),
+    "arrays with other cuts": lambda: (cut(X, 10, 20).values, cut(Y, 30, 45).values),
+    "one shuffled table": lambda: columns_of(lazy(SHUFFLED).shuffle("key", ignore_index=True)),
+    "only X shuffled": lambda: (lazy(X.assign(key=SHUFFLED["key"])).shuffle("key")[["copy"]], lazy(Y)),
+    "only X sampled": lambda: (lazy(SHUFFLED)[["copy"]].sample(frac=1), lazy(SHUFFLED)["y"]),
+    "one array": lambda: ((array := lazy(SHUFFLED).shuffle("key").values)[:, :1], array[:, 3]),
+    "values of one table": lambda: tuple(part.values for part in columns_of(lazy(SHUFFLED))),
+    "files with an index": lambda: (saved(lazy(X), "X", True), saved(cut(Y.to_frame(), 7), "y", True)["y"]),
+    "files without": lambda: (saved(cut(X, 20, 40), "X", False), saved(cut(Y.to_frame(), 7, 9), "y", False)["y"]),
+    "a file and counted labels": lambda: (saved(cut(X, 20, 40), "X", False), Y.reset_index(drop=True)),
+}
+REFUSED = {
+    "sorted X, an array": lambda: (lazy(X), Y.to_numpy()),
+    "sorted X, a Dask array": lambda: (lazy(X), da.from_array(Y.to_numpy())),
+    "sorted X, a file": lambda: (lazy(X), saved(cut(Y.to_frame(), 7), "y", False)["y"]),
+    "sorted X, numbered again": lambda: (lazy(X).reset_index(drop=True), Y),
+    "sorted values": lambda: (lazy(X).values, Y),
+    "an array, sorted y": lambda: (X.to_numpy(), lazy(Y)),
+    "a file, sorted y": lambda: (saved(cut(X), "X", False), lazy(Y)),
+    "a file of the sorted X": lambda: (saved(lazy(X), "X", False), Y),
+    "repeats": lambda: (lazy(REPEATING[["copy"]]), REPEATING["y"]),
+    "another index": lambda: (lazy(X), Y.set_axis(Y.index + 1)),
+    "values after a shuffle": lambda: tuple(part.values for part in columns_of(lazy(SHUFFLED).shuffle("key"))),
+    "values after a sort": lambda: tuple(part.values for part in columns_of(lazy(SHUFFLED).sort_values("key"))),
+}
+
+
+@pytest.mark.parametrize("case", PAIRED)
+def test_rows_get_their_labels(case):
+    assert is_paired(model().fit(*PAIRED[case]()))
+
+
+@pytest.mark.parametrize("case", REFUSED)
+def test_a_doubtful_pairing_is_refused(case):
+    with pytest.raises(bnb.BayesNBError, match="can't be paired safely"):
+        model().fit(*REFUSED[case]())
+
+
+def test_weights_are_paired_too():
+    fitted = model().fit(lazy(X), Y, SHUFFLED["weight"][::-1])
+    assert fitted.class_count_.tolist() == TABLE.groupby("y")["weight"].sum().tolist()
+
+
+@pytest.mark.parametrize("form", [np.ma.masked_equal, lambda y, hidden: da.ma.masked_equal(da.from_array(y), hidden)])
+def test_a_masked_label_is_missing(form):
+    with pytest.raises(bnb.BayesNBError, match="is missing"):
+        model().fit(cut(X, 9), form(Y.to_numpy(), 2))
+
+
+def test_other_numbers_of_rows():
+    for labels in (Y[1:], lazy(Y[1:]), Y[1:].to_numpy()):
+        with pytest.raises(bnb.BayesNBError, match="inconsistent numbers of samples: 60 and 59"):
+            model().fit(cut(X, 9), labels)
+
+
+@pytest.mark.parametrize("form", [lambda: (lazy(X), Y), lambda: (X, lazy(Y)), lambda: columns_of(cut(SHUFFLED, 0, 9))])
+def test_score(form):
+    assert model().fit(X, Y.replace(2, 1)).score(*form()) == pytest.approx((Y < 2).mean())
+
+
+def test_a_weighted_score():
+    found = model().fit(X, Y.replace(2, 1)).score(lazy(X), lazy(Y, 2), SHUFFLED["weight"])
+    assert found == pytest.approx(np.average(Y < 2, weights=SHUFFLED["weight"]))
+
+
+def test_lazy_intervals_keep_the_index():
+    table, fitted = SHUFFLED.rename(index="row {}".format).rename_axis("name"), bnb.NaiveBayes().fit(X, Y)
+    found = fitted.predict_interval(lazy(table).shuffle("key"), draws=10).to_frame()
+    expected = fitted.predict_interval(table, draws=10).to_frame()
+    pd.testing.assert_frame_equal(found.sort_index(), expected.sort_index(), check_index_type=False)
+
+
+def test_a_column_that_comes_late_is_named():
+    with pytest.warns(bnb.BayesNBWarning, match="column 'key'"):
+        model().fit(X, Y).partial_fit(lazy(SHUFFLED[["copy", "key"]]), Y)
