@@ -1,13 +1,12 @@
 """The `bayesnb` command. Exit status: 0 done, 1 a failed check, 2 bad input."""
 
 import io
-import os
 import signal
 import sys
 import warnings
 from collections.abc import Sequence
-from pathlib import Path
 
+from bayesnb.cli import kernel_cache
 from bayesnb.cli.app import app
 from bayesnb.cli.terminal import tell
 
@@ -18,15 +17,19 @@ def main(arguments: Sequence[str] | None = None) -> None:
         arguments = sys.argv[1:]
         _set_up_process()
     with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *where, **more: tell(f"Warning: {message}", "yellow")
+        warnings.showwarning = _show_warning
+        warnings.filterwarnings("always", kernel_cache.BROKEN_ENTRY)
+        warnings.filterwarnings("ignore", r"\s*ArviZ is undergoing", FutureWarning)  # For those who program with it.
         app(list(arguments), prog_name="bayesnb", obj=arguments)
+
+
+def _show_warning(message: Warning | str, *where: object, **more: object) -> None:
+    if not kernel_cache.heal(str(message)):
+        tell(f"Warning: {message}", "yellow")
 
 
 def _set_up_process() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))  # So that drafts are removed.
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))  # noqa: PTH111
-    if os.access(cache, os.W_OK):
-        os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(cache / "bayesnb"))
-        os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
+    kernel_cache.set_up()

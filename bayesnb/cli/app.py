@@ -56,7 +56,7 @@ def demo() -> None:
 )
 @plain_errors()
 def fit(
-    tables: Annotated[list[Path], typer.Argument(metavar="TABLE", help="CSV, TSV, Excel or Parquet files.")],
+    tables: Annotated[list[Path], typer.Argument(metavar="TABLE", help="CSV, TSV, Excel, Parquet or ARFF files.")],
     target: flags.Target,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The model file to write.")],
     auto: flags.Auto = False,
@@ -69,6 +69,7 @@ def fit(
     encoding: flags.Encoding = None,
     separator: flags.Separator = None,
     decimal: flags.Decimal = None,
+    no_header: flags.NoHeader = False,
     sheet: flags.Sheet = None,
     missing: flags.Missing = None,
     not_missing: flags.NotMissing = None,
@@ -76,7 +77,7 @@ def fit(
     """Learn a model from tables of any size, and save it."""
     flags.check_output(output, ".bnb", tables)
     roles = Roles(target, categorical or (), text or (), number or (), drop or ())
-    options = flags.file_options(encoding, separator, decimal, sheet, missing, not_missing)
+    options = flags.file_options(encoding, separator, decimal, sheet, missing, not_missing, no_header)
     strength = flags.concentration(concentration, auto)
     from bayesnb.cli.fit import run_fit
 
@@ -108,8 +109,10 @@ def predict(
     encoding: flags.Encoding = None,
     separator: flags.Separator = None,
     decimal: flags.Decimal = None,
+    no_header: flags.NoHeader = False,
     sheet: flags.Sheet = None,
     missing: flags.Missing = None,
+    not_missing: flags.NotMissing = None,
 ) -> None:
     """Write each row's class, and each class's probability with its interval, as CSV."""
     output = None if output == Path("-") else output
@@ -117,7 +120,7 @@ def predict(
         flags.check_output(output, ".csv", [model, table, loss])
     if not 0 < flags.number(prob) < 1:
         raise InvalidValueError(f"--prob must lie between 0 and 1, such as 0.9, not {prob!r}.")
-    options = flags.file_options(encoding, separator, decimal, sheet, missing, None)
+    options = flags.file_options(encoding, separator, decimal, sheet, missing, not_missing, no_header)
     from bayesnb.cli.predict import run_predict
 
     mass = None if no_intervals else flags.number(prob)
@@ -158,6 +161,7 @@ def report(
     encoding: flags.Encoding = None,
     separator: flags.Separator = None,
     decimal: flags.Decimal = None,
+    no_header: flags.NoHeader = False,
     sheet: flags.Sheet = None,
     predict_sheet: flags.PredictSheet = None,
     test_sheet: flags.TestSheet = None,
@@ -168,8 +172,8 @@ def report(
     flags.check_output(output, ".html", [table, predict, test, loss])
     if plain and auto:
         raise InvalidValueError("--plain and --auto ask for different models. Give one, or neither for the better.")
-    roles = Roles(target, categorical or (), text or (), number or (), drop or ())
-    options = flags.file_options(encoding, separator, decimal, sheet, missing, not_missing)
+    roles = Roles(target, categorical or (), text or (), number or (), drop or (), keep or ())
+    options = flags.file_options(encoding, separator, decimal, sheet, missing, not_missing, no_header)
     strength = flags.concentration(concentration, auto)
     from bayesnb.cli.report import NewRows, Questions, run_report
 
@@ -194,13 +198,14 @@ def check(
     encoding: flags.Encoding = None,
     separator: flags.Separator = None,
     decimal: flags.Decimal = None,
+    no_header: flags.NoHeader = False,
     sheet: flags.Sheet = None,
     missing: flags.Missing = None,
     not_missing: flags.NotMissing = None,
 ) -> None:
     """Check the closed-form posterior against MCMC. Exits with 1 unless they agree."""
     roles = Roles(target, categorical or (), text or (), number or (), drop or ())
-    options = flags.file_options(encoding, separator, decimal, sheet, missing, not_missing)
+    options = flags.file_options(encoding, separator, decimal, sheet, missing, not_missing, no_header)
     strength = flags.concentration(concentration, auto)
     if strength == 0:
         raise InvalidValueError("check needs --concentration above 0, since MCMC can't draw from an improper prior.")

@@ -40,6 +40,7 @@ def run_fit(
             model = new_model(table, auto, concentration).fit(*features_and_labels(table, table.to_dask()))
     if len(model.classes_) == 1:
         tell(f"Every row is of the class {show(model.classes_[0])}, so the model can predict no other.", "yellow")
+    model._training_file = table.learned
     model.save(output)
     tell(f"Saved {output}, which tells apart {show_all(model.classes_)}.")
 

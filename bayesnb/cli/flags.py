@@ -29,7 +29,7 @@ def _file_flag(name: str, metavar: str, about: str) -> Any:
     return typer.Option(name, metavar=metavar, help=about, rich_help_panel="Reading files (seldom needed)")
 
 
-Table = Annotated[Path, typer.Argument(metavar="TABLE", help="A CSV, TSV, Excel or Parquet file.")]
+Table = Annotated[Path, typer.Argument(metavar="TABLE", help="A CSV, TSV, Excel, Parquet or ARFF file.")]
 Target = Annotated[str, typer.Option("--target", "-t", metavar="COL", help="The column that holds each row's class.")]
 Auto = Annotated[bool, typer.Option("--auto", help="Use AutoNaiveBayes, the most accurate model.")]
 Concentration = Annotated[
@@ -45,6 +45,7 @@ Drop = Annotated[list[str] | None, _column_flag("--drop", "Leave out.")]
 Encoding = Annotated[str | None, _file_flag("--encoding", "NAME", "Such as utf-8, cp1252, gb18030 or big5.")]
 Separator = Annotated[str | None, _file_flag("--separator", "CHAR", "One character, or 'tab'.")]
 Decimal = Annotated[str | None, _file_flag("--decimal", "point|comma", "The decimal mark, which settles 1,234.")]
+NoHeader = Annotated[bool, _file_flag("--no-header", "", "The first row is data. Name the columns x0, x1 and so on.")]
 Sheet = Annotated[str | None, _file_flag("--sheet", "NAME", "The sheet of a workbook.")]
 PredictSheet = Annotated[str | None, _file_flag("--predict-sheet", "NAME", "The sheet of the --predict workbook.")]
 TestSheet = Annotated[str | None, _file_flag("--test-sheet", "NAME", "The sheet of the --test workbook.")]
@@ -53,7 +54,13 @@ NotMissing = Annotated[list[str] | None, _file_flag("--not-missing", "WORD", "A 
 
 
 def file_options(
-    encoding: Encoding, separator: Separator, decimal: Decimal, sheet: Sheet, missing: Missing, not_missing: NotMissing
+    encoding: Encoding,
+    separator: Separator,
+    decimal: Decimal,
+    sheet: Sheet,
+    missing: Missing,
+    not_missing: NotMissing,
+    no_header: NoHeader,
 ) -> FileOptions:
     """Check the flags on reading files."""
     try:
@@ -66,7 +73,7 @@ def file_options(
     if decimal is not None and decimal not in _DECIMALS:
         raise InvalidValueError(f"--decimal must be 'point' or 'comma', not {show(decimal)}.")
     gaps, levels = frozenset(missing or ()), frozenset(not_missing or ())
-    return FileOptions(encoding, separator, _DECIMALS.get(decimal or ""), sheet, gaps, levels)
+    return FileOptions(encoding, separator, _DECIMALS.get(decimal or ""), sheet, gaps, levels, no_header)
 
 
 def concentration(given: Concentration, auto: bool) -> float | str:

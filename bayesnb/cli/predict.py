@@ -13,7 +13,10 @@ import bayesnb
 from bayesnb.atomic import replacing
 from bayesnb.cli.prevalence import all_shares, stated_shares
 from bayesnb.cli.terminal import printable, progress, results, tell
+from bayesnb.errors import show
+from bayesnb.files.kinds import may_name_rows
 from bayesnb.files.losses import read_losses
+from bayesnb.files.names import name_key
 from bayesnb.files.options import FileOptions
 from bayesnb.files.queries import QueryTable, reading_for
 from bayesnb.files.remarks import counted
@@ -39,7 +42,8 @@ def run_predict(
         model = model.with_prior(class_prior=_class_prior(model, names, prevalences))
     classes = model.classes_.tolist()
     loss = read_losses(loss_path, classes, FileOptions(decimal=options.decimal)) if loss_path else None
-    table = QueryTable(path, {name: reading_for(own, options) for name, own in families.items()}, keep, options)
+    options = options.after(model._training_file)
+    table = QueryTable(path, {name: reading_for(family, options) for name, family in families.items()}, keep, options)
     parts = ("p", "lower", "upper") if prob else ("p",)
     header = ["prediction", *(f"{part}_{label}" for label in classes for part in parts)]
     header += [] if loss is None else ["most_likely", *(f"risk_{action}" for action in loss.index)]
@@ -51,10 +55,18 @@ def run_predict(
             write(pending + csv_rows([*kept.to_numpy().T, *answers]))
             pending, rows = "", rows + len(frame)  # The header waited, so that a file that is refused prints nothing.
         write(pending)
-    for note in table.notes:
+    for note in [*table.notes, *_on_learned_identifiers(families, table.kept_names)]:
         tell(note, "yellow")
     if output or not rows:
         tell(f"Wrote {counted(rows, 'prediction')} to {output or 'standard output'}.")
+
+
+def _on_learned_identifiers(families: Mapping[str, object], kept: Sequence[str]) -> Iterator[str]:
+    keys = set(map(name_key, kept))
+    for name, family in families.items():
+        levels = (family.levels or ()) if isinstance(family, bayesnb.Categorical) else ()
+        if name_key(name) in keys and may_name_rows(name, len(levels)):
+            yield f"The model learned from {show(name)}, which --keep names. If it is an identifier, refit with --drop."
 
 
 def _answers(model: Any, frame: pd.DataFrame, prob: float | None, loss: pd.DataFrame | None) -> list[np.ndarray]:

@@ -107,7 +107,7 @@ def _read_rows(queries: QueryTable, path: Path, purpose: str) -> tuple[pd.DataFr
 def _read_new(new: NewRows, table: TrainingTable, learned: pd.DataFrame) -> tuple[pd.DataFrame, list[str], list[str]]:
     """The new rows, their names, and notes on them."""
     readings = {name: how for name, how in _readings(table, learned, new.options).items() if name != table.target}
-    queries = QueryTable(new.path, readings, new.keep, new.options)
+    queries = QueryTable(new.path, readings, new.keep, new.options.after(table.learned))
     frame, kept = _read_rows(queries, new.path, "predict")
     names = [", ".join(filter(None, cells)) or f"row {row}" for row, *cells in kept.itertuples(name=None)]
     return frame, names, _told(queries.notes)
@@ -122,7 +122,7 @@ def _read_second(
             f"{path} has no column {show(table.target)} with the true classes, which --test needs. "
             "To classify rows without labels, use --predict."
         )
-    queries = QueryTable(path, _readings(table, learned, options), (), options)
+    queries = QueryTable(path, _readings(table, learned, options), (), options.after(table.learned))
     frame, _ = _read_rows(queries, path, "test on")
     notes, labelled = queries.notes, frame[frame[table.target].notna()]
     if labelled.empty:

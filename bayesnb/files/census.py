@@ -14,6 +14,7 @@ from bayesnb.files.readings import is_among
 MOST_SPELLINGS = 10_000
 _LONGEST_SPELLING = 1_000
 _FIRST_NUMBERS = 500
+_FEW_NUMBERS = 12
 
 
 class Sighting(NamedTuple):
@@ -29,6 +30,7 @@ class Census:
 
     numbers: int = 0
     first_numbers: pa.Array = field(default_factory=lambda: pa.array([], pa.string()))
+    few_numbers: dict[str, Sighting] | None = field(default_factory=dict)  # None once they are too many for levels.
     words: int = 0
     distinct_words: int = 0  # Summed over batches, so a word counts once in each.
     spellings: dict[str, Sighting] = field(default_factory=dict)  # The first MOST_SPELLINGS different words.
@@ -42,15 +44,12 @@ class Census:
         census = cls(numbers=int(is_number.sum()))
         if census.numbers:
             census.first_numbers = column.cells.take(np.flatnonzero(is_number)[:_FIRST_NUMBERS]).cast(pa.string())
+            are_few = len(census.first_numbers.unique()) <= _FEW_NUMBERS
+            census.few_numbers = _sightings(column, np.flatnonzero(is_number), _FEW_NUMBERS + 1)[0] if are_few else None
         positions = np.flatnonzero(flags(column.cells.is_valid()) & ~is_number)
         if len(positions):
-            words = pc.utf8_slice_codeunits(column.text().take(positions), 0, _LONGEST_SPELLING)
-            tally = pc.value_counts(words)
-            census.words, census.distinct_words = len(words), len(tally)
-            spellings, counts = tally[:MOST_SPELLINGS].flatten()
-            firsts = positions[pc.index_in(spellings, words).to_numpy()]
-            for spelling, count, first in zip(spellings.to_pylist(), counts.to_pylist(), firsts, strict=True):
-                census.spellings[spelling] = Sighting(count, column.place(first))
+            census.words = len(positions)
+            census.spellings, census.distinct_words = _sightings(column, positions, MOST_SPELLINGS)
         return census
 
     def update(self, later: "Census") -> None:
@@ -60,10 +59,16 @@ class Census:
         self.numbers += later.numbers
         self.words += later.words
         self.distinct_words += later.distinct_words
-        for spelling, (cells, place) in later.spellings.items():
-            if spelling in self.spellings or len(self.spellings) < MOST_SPELLINGS:
-                before = self.spellings.get(spelling, Sighting(0, place))
-                self.spellings[spelling] = Sighting(before.cells + cells, before.place)
+        _add(self.spellings, later.spellings)
+        if self.few_numbers is not None and later.few_numbers is not None:
+            _add(self.few_numbers, later.few_numbers)
+        if later.few_numbers is None or len(self.few_numbers or ()) > _FEW_NUMBERS:
+            self.few_numbers = None
+
+    def as_words(self) -> "Census":
+        """The census of a column with few numbers, which now count as words."""
+        spellings = (self.few_numbers or {}) | self.spellings
+        return Census(words=self.words + self.numbers, distinct_words=len(spellings), spellings=spellings)
 
     @property
     def is_complete(self) -> bool:
@@ -73,3 +78,19 @@ class Census:
     def counts(self, gaps: frozenset[str]) -> dict[str, int]:
         """How often each word occurs, apart from the spellings of a missing cell."""
         return {spelling: seen.cells for spelling, seen in self.spellings.items() if spelling not in gaps}
+
+
+def _sightings(column: Column, positions: np.ndarray, most: int) -> tuple[dict[str, Sighting], int]:
+    """The first different spellings among some cells, and how many there are."""
+    words = pc.utf8_slice_codeunits(column.text().take(positions), 0, _LONGEST_SPELLING)
+    counted = pc.value_counts(words)
+    spellings, counts = counted[:most].flatten()
+    places = map(column.place, positions[pc.index_in(spellings, words).to_numpy()])
+    return dict(zip(spellings.to_pylist(), map(Sighting, counts.to_pylist(), places), strict=True)), len(counted)
+
+
+def _add(sightings: dict[str, Sighting], later: dict[str, Sighting]) -> None:
+    for spelling, (cells, place) in later.items():
+        if spelling in sightings or len(sightings) < MOST_SPELLINGS:
+            before = sightings.get(spelling, Sighting(0, place))
+            sightings[spelling] = Sighting(before.cells + cells, before.place)

@@ -1,33 +1,31 @@
-"""CSV and TSV files, gzipped or not."""
+"""CSV and TSV files."""
 
 import csv
-import gzip
 import io
-import zlib
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
-import chardet
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
 from bayesnb.errors import InvalidValueError, LimitError, show
-from bayesnb.files.cells import BLANKS, Batch, trimmed
-from bayesnb.files.layout import HEAD_ROWS, data_rows, find_header
-from bayesnb.files.names import Names
+from bayesnb.files.cells import Batch, trimmed
+from bayesnb.files.layout import HEAD_ROWS, data_rows, find_header, has_text, read_layout
 from bayesnb.files.numbers import decimal_mark
 from bayesnb.files.options import FileOptions
 from bayesnb.files.remarks import counted
+from bayesnb.files.text import TextFile
+from bayesnb.files.unquoted import rows_by_line
 
 BATCH_CHARACTERS = 8_000_000
 MAX_ROW_CHARACTERS = 16_000_000
 _HEAD_CHARACTERS = 1_000_000
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "gb18030", "big5")
+_MOST_OPEN_LINES = 100
 
 
 class Bookmark(NamedTuple):
@@ -40,53 +38,82 @@ class Bookmark(NamedTuple):
 class DelimitedFile:
     """A text file of separated values. Rows are numbered as a spreadsheet shows them."""
 
-    def __init__(self, path: Path, file: str, wanted: Collection[str], options: FileOptions, gzipped: bool) -> None:
-        self.path, self.file, self.gzipped = path, file, gzipped
-        self.encoding, self.notes = "utf-8", list[str]()
-        with self._open() as (_, text):
-            self.encoding = options.encoding or _encoding_of(bytes(text.buffer.read(_HEAD_CHARACTERS)))
-        if not options.encoding and not self.encoding.startswith("utf-8"):
-            self.notes.append(f"Read {file} as {self.encoding}. If its text looks wrong, set --encoding.")
+    def __init__(self, path: Path, file: str, wanted: Collection[str], options: FileOptions) -> None:
+        self._text = TextFile(path, file, options, _HEAD_CHARACTERS)
+        self.file, self.notes = file, self._text.notes
         with self._open() as (_, text):
             self._find_table(text, wanted, options)
 
     def batches(self, bookmark: Bookmark | None = None) -> Iterator[Batch]:
         """The rows from a bookmark on, or all of them."""
-        bookmark, size, done = bookmark or self._start, self.path.stat().st_size, 0
+        bookmark, size, done = bookmark or self._start, self._text.path.stat().st_size, 0
         with self._open() as (raw, text):
             text.seek(bookmark.offset)
-            while block := text.read(BATCH_CHARACTERS) + next(self._lines(text), ""):
-                cells = self._split_quickly(block) or self._split(block, text, bookmark.row)
+            while block := self._block(text, BATCH_CHARACTERS):
+                cells = (
+                    self._split_unquoted(block) or self._split_quickly(block) or self._split(block, text, bookmark.row)
+                )
                 rows = bookmark.row + np.arange(len(cells[0]))
                 columns = {name: trimmed(column) for name, column in zip(self.names.all, cells, strict=True)}
                 batch = Batch(columns, rows, self.file, self.decimal, bookmark, (raw.tell() - done) / size)
                 bookmark, done = Bookmark(text.tell(), bookmark.row + len(rows)), raw.tell()
                 yield data_rows(batch, is_last=len(block) < BATCH_CHARACTERS)
 
-    def _find_table(self, text: io.TextIOWrapper, wanted: Collection[str], options: FileOptions) -> None:
-        lines = io.StringIO(text.read(_HEAD_CHARACTERS) + next(self._lines(text), "")).readlines()
-        heads = {mark: list(islice(_records(lines, mark), HEAD_ROWS)) for mark in options.separator or ",;\t|"}
-        headers = {mark: find_header(head, wanted) for mark, head in heads.items()}
-        if not any(map(_has_text, next(iter(heads.values())))):
-            raise InvalidValueError(f"{self.file} is empty.")
+    def _block(self, text: io.TextIOWrapper, size: int) -> str:
+        """Whole lines. The last leaves no quote open, since only later lines show whether that one quotes."""
+        block = text.read(size) + next(self._lines(text), "")
+        if block.rstrip().rpartition("\n")[2].count('"') % 2:
+            for line in islice(self._lines(text), _MOST_OPEN_LINES):
+                block += line
+                if line.strip() and not line.count('"') % 2:
+                    break
+        return block
 
-        def fit(mark: str) -> tuple[int, bool, float]:
-            widths = [len(row) for row in heads[mark][headers[mark].position :] if _has_text(row)] or [0]
-            return headers[mark].matches, widths[0] > 1, widths.count(widths[0]) / len(widths)
+    def _find_table(self, text: io.TextIOWrapper, wanted: Collection[str], options: FileOptions) -> None:
+        block = self._block(text, _HEAD_CHARACTERS)
+        marks = options.separator or ",;\t|" + (options.learned.separator or "")
+        heads = {mark: list(islice(_records(io.StringIO(block), mark), HEAD_ROWS)) for mark in marks}
+        if "\t" in marks and "\t" in block and (by_line := rows_by_line(block)):
+            heads["\t"] = by_line[:HEAD_ROWS]
+        if not any(map(has_text, next(iter(heads.values())))):
+            raise InvalidValueError(f"{self.file} is empty.")
+        headers = {mark: find_header([] if options.no_header else head, wanted) for mark, head in heads.items()}
+
+        def fit(mark: str) -> tuple[int, bool, float, bool]:
+            widths = [len(row) for row in heads[mark][headers[mark].position :] if has_text(row)] or [0]
+            # Without a header, '1,5;2' splits evenly both ways. Cells hold commas far more often than the others.
+            is_rare = options.no_header and mark in ";\t"
+            return headers[mark].matches, widths[0] > 1, widths.count(widths[0]) / len(widths), is_rare
 
         self.separator = max(heads, key=fit)
-        head, position = heads[self.separator], headers[self.separator].position
-        header, body = head[position], list(filter(_has_text, head[position + 1 :]))
-        self.names = Names(header or [""], self.file)
+        head, header = heads[self.separator], None if options.no_header else headers[self.separator].position
+        self.names, start, self.declared, notes = read_layout(head, header, range(1, len(head) + 1), self.file)
+        self.notes += notes
+        width, body = len(self.names.all), list(filter(has_text, head[start:]))
         # Either the header or the rows may end in a separator that the other lacks.
-        usual = Counter(map(len, body)).most_common(1)[0][0] if body else len(header)
-        self._widths = {len(header)} if _has_text(header[usual:]) else {len(header), usual}
-        self.decimal = options.decimal or decimal_mark(map(trimmed, self._columns(body)), self.separator)
-        if any(map(_has_text, head[:position])):
-            self.notes.append(f"Took row {position + 1} of {self.file} for the header, and skipped what is above it.")
+        usual = Counter(map(len, body)).most_common(1)[0][0] if body else width
+        self._widths = {width} if header is None or has_text(head[header][usual:]) else {width, usual}
+        self._measure = "most rows have" if header is None else "the header has"
+        self.decimal = decimal_mark(map(trimmed, self._columns(body)), self.separator, options)
         text.seek(0)
-        list(islice(_records(self._lines(text), self.separator), position + 1))
-        self._start = Bookmark(text.tell(), position + 2)
+        list(islice(_records(self._lines(text), self.separator), start))
+        self._start = Bookmark(text.tell(), start + 1)
+
+    def _split_unquoted(self, block: str) -> list[pa.Array] | None:
+        """The cells, if each line is a whole row and its quotes are text. Commas in text would have needed quoting."""
+        width = len(self.names.all)
+        if self.separator != "\t" and width > 1:
+            return None
+        records = rows_by_line(block)
+        if not records or any(
+            has_text(row) and (len(row) not in self._widths or has_text(row[width:])) for row in records
+        ):
+            return None
+        if width == 1:  # Any line is a whole row then, so only broken quoting shows that there is none.
+            with suppress(csv.Error):
+                list(_records(io.StringIO(block), self.separator, strict=True))
+                return None
+        return self._columns(records)
 
     def _split_quickly(self, block: str) -> list[pa.Array] | None:
         """The cells, if every line is one whole row. Arrow is ten times as fast as `csv`, but less forgiving."""
@@ -139,10 +166,10 @@ class DelimitedFile:
 
     def _check_width(self, record: list[str], row: int) -> None:
         width = len(self.names.all)
-        if len(record) != width and _has_text(record[width:] if len(record) in self._widths else record):
+        if len(record) != width and has_text(record[width:] if len(record) in self._widths else record):
             advice = "Quote any cell that holds" if len(record) > width else "Delete it, or mark empty cells with"
             raise InvalidValueError(
-                f"Row {row} of {self.file} has {counted(len(record), 'cell')}, but the header has {width}: "
+                f"Row {row} of {self.file} has {counted(len(record), 'cell')}, but {self._measure} {width}: "
                 f"{show(self.separator.join(record))}. {advice} {show(self.separator)}. "
                 "If that is not the separator, set --separator."
             )
@@ -161,30 +188,14 @@ class DelimitedFile:
     @contextmanager
     def _open(self) -> Iterator[tuple[io.BufferedReader, io.TextIOWrapper]]:
         try:
-            with self.path.open("rb") as raw:
-                yield raw, io.TextIOWrapper(gzip.GzipFile(fileobj=raw) if self.gzipped else raw, self.encoding)
-        except UnicodeError:
-            raise InvalidValueError(
-                f"{self.file} is not {self.encoding} text throughout. If it is a table, name its encoding, as in "
-                "--encoding cp1252, or save it as UTF-8."
-            ) from None
-        except (gzip.BadGzipFile, zlib.error, EOFError) as error:
-            raise InvalidValueError(f"{self.file} is damaged or cut short: {error}.") from None
+            with self._text.open() as opened:
+                yield opened
         except csv.Error:
             raise LimitError(
                 f"{self.file} has a cell of over {MAX_ROW_CHARACTERS:,} characters. Is a quote left open?"
             ) from None
 
 
-def _encoding_of(head: bytes) -> str:
-    found = chardet.detect(head, max_bytes=len(head) + 1, include_encodings=_ENCODINGS, compat_names=False)["encoding"]
-    return "utf-8" if found is None or found == "ascii" else found
-
-
 def _records(lines: Iterable[str], separator: str, strict: bool = False) -> Iterator[list[str]]:
     csv.field_size_limit(MAX_ROW_CHARACTERS)
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
-
-
-def _has_text(cells: Iterable[str]) -> bool:
-    return any(cell.strip(BLANKS) for cell in cells)

@@ -11,6 +11,7 @@ from bayesnb.files.options import FileOptions
 from bayesnb.files.readings import AsLevels, AsNumbers, AsText, Reading
 from bayesnb.files.remarks import counted
 from bayesnb.files.spellings import (
+    SPREADSHEET_ERRORS,
     Level,
     case_may_matter,
     gaps_among,
@@ -21,6 +22,8 @@ from bayesnb.files.spellings import (
 )
 
 _FEW_LEVELS = 8
+_EMPTY = "left out: empty"
+_OPEN_ENDED = re.compile(r"[<>≤≥]=? ?\d+|\d+ ?(\+|-?(or|and)? ?-?(more|less|over|under|plus)|以上|以下)", re.IGNORECASE)
 _MONTH = r"(jan|feb|m[aä]r|apr|ma[yi]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]{0,6}\.?"
 _TIME = r"\d{1,2}:\d\d[-+:.\d ]*(am|pm|z|utc|gmt)?"
 _DAY = (
@@ -45,10 +48,22 @@ class Choice(NamedTuple):
 
 
 def choose(name: str, census: Census, flag: str | None, options: FileOptions) -> Choice:
-    """What a column is: what its flag says, or else what its cells show."""
+    """What a column is: what its flag or the file says, or else what its cells show."""
+    choice = _choice(name, census, flag, options)
+    if choice.reading is None and choice.kind != _EMPTY:
+        return choice
+    errors = SPREADSHEET_ERRORS - options.not_missing
+    return choice._replace(notes=(*choice.notes, *_gap_notes(name, census, errors)))
+
+
+def _choice(name: str, census: Census, flag: str | None, options: FileOptions) -> Choice:
     match flag:
         case "drop":
             return Choice(None, "left out: --drop")
+        case "unused":
+            return Choice(None, "left out: the file marks it as no feature; --categorical, --text or --number keeps it")
+        case "keep":
+            return _kept(name, census, options)
         case "text":
             return Choice(AsText(gaps_among((), options)), "text")
         case "number":
@@ -75,7 +90,23 @@ def choose_labels(name: str, census: Census, flag: str | None, options: FileOpti
             f"Column {show(name)} holds {len(labels):,} different numbers, and each is taken for a class with few "
             "rows. If it is a measurement, cut it into a few classes or pick another --target.",
         )
-    return Choice(reading, "the label", notes)
+    if name in census.spellings and len(name) > 1:
+        notes += (f"{show(name)} is both the column's name and a label. If the first row is data, add --no-header.",)
+    return Choice(reading, "the label", (*notes, *_gap_notes(name, census, SPREADSHEET_ERRORS - options.not_missing)))
+
+
+def may_name_rows(name: str, values: int) -> bool:
+    """Whether a column of words or whole numbers, with so many different ones, may be an identifier that repeats."""
+    return values > _FEW_LEVELS or _NAMES_A_ROW.search(name) is not None
+
+
+def _kept(name: str, census: Census, options: FileOptions) -> Choice:
+    """A column that names the new rows. It is learned from only if it is plainly no identifier."""
+    numbers = set(census.first_numbers.to_pylist())
+    is_measured = not all(cell.isdigit() for cell in numbers) and not census.counts(gaps_among_numbers(options))
+    if is_measured or not may_name_rows(name, len(numbers) + len(census.spellings)) or _is_prose(census, options):
+        return _by_cells(name, census, options)
+    return Choice(None, "left out: it names the rows, by --keep; --categorical, --text or --number learns from it")
 
 
 def _by_cells(name: str, census: Census, options: FileOptions) -> Choice:
@@ -83,7 +114,7 @@ def _by_cells(name: str, census: Census, options: FileOptions) -> Choice:
     words = census.counts(gaps_among(census.spellings, options))
     numbers = census.first_numbers.to_pylist()
     if not words and not numbers:
-        return Choice(None, "left out: empty")
+        return Choice(None, _EMPTY)
     if is_nameless(name):
         return Choice(None, "left out: no name in the header")
     if numbers and not strays:
@@ -92,27 +123,60 @@ def _by_cells(name: str, census: Census, options: FileOptions) -> Choice:
     if numbers and len(percentages) > 2 * (len(words) - len(percentages)):  # Among words, '5%' is one more level.
         fault = "among plain numbers, which may be shares or not. Write them all one way"
         raise _refusal(name, census, percentages[0], fault)
-    cells = census.numbers + (sum(words.values()) if census.is_complete else census.words)
-    if 2 * census.numbers >= cells or len(set(numbers)) > len(strays) > 0:
+    if _numbers_are_levels(census, strays):
+        return _levels(name, census.as_words(), options, declared=False)
+    if 2 * census.numbers >= _cells_and_variety(census, words)[0] or len(set(numbers)) > len(strays) > 0:
         raise _refusal(name, census, next(iter(strays)), "but is otherwise numbers. Correct it, name it in --missing")
-    variety = (len(words) + len(set(numbers)) if census.is_complete else census.distinct_words) / cells
+    return _words(name, census, words, options)
+
+
+def _words(name: str, census: Census, words: dict[str, int], options: FileOptions) -> Choice:
+    """A column that holds mostly words, which may yet be dates, quantities or names."""
+    cells, variety = _cells_and_variety(census, words)
     if _most_match(_DATE, words):
         return Choice(None, f"left out: dates or times, such as {show(next(iter(words)))}; --categorical keeps them")
     if _most_match(_WITH_UNIT, words) and len(words) > (4 if variety > 0.5 else 20):
         example = next(filter(_WITH_UNIT.fullmatch, words))
         raise _refusal(name, census, example, "and seems to be numbers with a unit. Take the unit out of the cells")
-    length = sum(len(_WORD.findall(word[:200])) for word in words) / len(words)
-    if length >= 3 and variety >= (0.5 if cells >= 50 else 0.9):
+    if _is_prose(census, options):
         return Choice(AsText(gaps_among((), options)), "text, as with --text, since its cells are sentences")
     if variety >= 0.9 and cells >= (3 if _NAMES_A_ROW.search(name) else 12):
         return Choice(None, "left out: an identifier, different in each row; --categorical or --text keeps it")
     return _levels(name, census, options, declared=False)
 
 
+def _cells_and_variety(census: Census, words: dict[str, int]) -> tuple[int, float]:
+    """How many cells aren't missing, and the share of them that differ."""
+    cells = census.numbers + (sum(words.values()) if census.is_complete else census.words)
+    different = len(words) + len(census.first_numbers.unique()) if census.is_complete else census.distinct_words
+    return cells, different / cells
+
+
+def _is_prose(census: Census, options: FileOptions) -> bool:
+    if not (words := census.counts(gaps_among(census.spellings, options))):
+        return False
+    cells, variety = _cells_and_variety(census, words)
+    length = sum(len(_WORD.findall(word[:200])) for word in words) / len(words)
+    return length >= 3 and variety >= (0.5 if cells >= 50 else 0.9)
+
+
+def _numbers_are_levels(census: Census, strays: dict[str, int]) -> bool:
+    """Whether a few whole numbers repeat beside words that are no slips: as common as they are, or like '5+'."""
+    numbers = census.few_numbers
+    if not numbers or len(strays) > _FEW_LEVELS or not all(re.fullmatch(r"-?\d+(\.0)?", cell) for cell in numbers):
+        return False
+    usual = census.numbers / len(numbers)
+    if all(map(_OPEN_ENDED.fullmatch, strays)):
+        return usual >= 2 or all(len(cell) == 1 for cell in numbers)
+    return usual >= 2 and all(
+        cells >= max(2, usual / 4) or _OPEN_ENDED.fullmatch(word) for word, cells in strays.items()
+    )
+
+
 def _levels(name: str, census: Census, options: FileOptions, declared: bool, fractions: bool = True) -> Choice:
     """A column of levels. Spellings of one word are joined, but a `declared` column keeps its letter case."""
     gaps = gaps_among(census.spellings, options)
-    counts, notes = census.counts(gaps), _gap_notes(name, census, gaps)
+    counts, notes = census.counts(gaps), _gap_notes(name, census, gaps - SPREADSHEET_ERRORS)
     lists_all = census.is_complete and not census.numbers
     known: dict[str, Level] | None = typed_levels(counts, fractions) if lists_all else None
     if known is None:
@@ -139,7 +203,7 @@ def _levels(name: str, census: Census, options: FileOptions, declared: bool, fra
 def _numbers(name: str, census: Census, first: list[str], options: FileOptions) -> Choice:
     """A column that holds only numbers, which may yet be codes."""
     gaps = gaps_among_numbers(options)
-    notes = _gap_notes(name, census, gaps - {"NA", "N/A", "n/a", "NaN", "nan", "NULL", "null"})
+    notes = _gap_notes(name, census, gaps - SPREADSHEET_ERRORS - {"NA", "N/A", "n/a", "NaN", "nan", "NULL", "null"})
     if all(cell.isascii() and cell.isdigit() and len(cell) < 40 for cell in first):
         all_differ = len(set(first)) == len(first) > 2
         padded = next((cell for cell in first if re.match(r"0\d", cell)), None)
@@ -149,13 +213,16 @@ def _numbers(name: str, census: Census, first: list[str], options: FileOptions) 
             return Choice(AsLevels({}, gaps), f"categorical: codes such as {show(padded)}; see --number")
         if len(first) >= 12 and all_differ and max(map(int, first)) - min(map(int, first)) == len(first) - 1:
             notes.append(f"Column {show(name)} counts up like a row number. If it is one, leave it out with --drop.")
+        elif len(set(first)) > _FEW_LEVELS and _NAMES_A_ROW.search(name):
+            notes.append(f"Column {show(name)} is named like an identifier. If it is one, leave it out with --drop.")
     return Choice(AsNumbers(gaps), "number", tuple(notes))
 
 
 def _gap_notes(name: str, census: Census, gaps: frozenset[str]) -> list[str]:
     return [
         f"Read {show(spelling)} as missing in {counted(seen.cells, 'cell')} of column {show(name)} (the first is "
-        f"{seen.place})." + (" If it is a level, name it in --not-missing." if not census.numbers else "")
+        f"{seen.place})."
+        + ("" if census.numbers or spelling in SPREADSHEET_ERRORS else " If it is a level, name it in --not-missing.")
         for spelling, seen in census.spellings.items()
         if spelling in gaps
     ]

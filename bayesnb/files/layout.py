@@ -1,16 +1,19 @@
 """Where the table is in a sheet of cells: its header, and the rows that are not data."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow.compute as pc
 
+from bayesnb.data.table import numbered_names
 from bayesnb.errors import show
-from bayesnb.files.cells import Batch, flags
-from bayesnb.files.names import name_key
+from bayesnb.files.cells import BLANKS, Batch, flags
+from bayesnb.files.names import Names, name_key
 from bayesnb.files.numbers import numbers_under
+from bayesnb.files.orange import orange_columns
 
 HEAD_ROWS = 200
 _TOTAL = re.compile(r"(grand )?(totals?|totale|totaal|sum|summe|gesamt|合计|总计|合計|總計):?", re.IGNORECASE)
@@ -40,6 +43,34 @@ def find_header(head: Sequence[Sequence[str]], wanted: Collection[str]) -> Heade
         matches[top + 1 :] = [0] * len(matches[top + 1 :])
     best = max(range(len(rows)), key=lambda position: (matches[position], spans[position]), default=0)
     return Header(matches[best] if rows else 0, best <= top, best)
+
+
+class Layout(NamedTuple):
+    """What the head of a sheet says of its table."""
+
+    names: Names
+    start: int  # How many rows come before the data.
+    declared: dict[str, str]
+    notes: list[str]
+
+
+def read_layout(head: Sequence[Sequence[str]], header: int | None, numbers: Sequence[int], file: str) -> Layout:
+    """The layout of a table whose header is at this position, or that has none. `numbers` are those of the rows."""
+    if header is None:
+        widths = Counter(len(row) for row in head if has_text(row))
+        return Layout(Names(numbered_names(widths.most_common(1)[0][0]), file), 0, {}, [])
+    names, notes = Names(head[header] or [""], file, may_be_data=True), []
+    if any(map(has_text, head[:header])):
+        notes.append(f"Took row {numbers[header]} of {file} for the header, and skipped what is above it.")
+    if (declared := orange_columns(names.all, head[header + 1 :])) is None:
+        return Layout(names, header + 1, {}, notes)
+    notes.append(f"Took the two rows under the header of {file} for Orange's types and roles of the columns.")
+    return Layout(names, header + 3, declared, notes)
+
+
+def has_text(cells: Iterable[str]) -> bool:
+    """Whether a row is more than blanks."""
+    return any(cell.strip(BLANKS) for cell in cells)
 
 
 def data_rows(batch: Batch, is_last: bool) -> Batch:

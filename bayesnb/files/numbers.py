@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bayesnb.files.cells import Column, flags
+from bayesnb.files.options import FileOptions
 
 _TELLING_COLUMNS = 200
 _PLAIN_SIGNS = {"\N{MINUS SIGN}|\N{EN DASH}": "-", r"^\((.+)\)$": r"-\1", r"^([-+]?)\p{Sc}\pZ?|\pZ?(\p{Sc}|%)$": r"\1"}
@@ -51,9 +52,12 @@ def numbers_in(column: Column) -> np.ndarray:
     return np.append(values, np.nan)[codes]
 
 
-def decimal_mark(columns: Iterable[pa.Array], separator: str) -> str | None:
-    """The decimal mark that the head of a file shows, or None if '1,234' could be read either way there."""
-    proven, has_comma = set(), False
+def decimal_mark(columns: Iterable[pa.Array], separator: str, options: FileOptions) -> str | None:
+    """The decimal mark that a flag or the head of a file shows, or None if '1,234' could be read either way there."""
+    if options.decimal:
+        return options.decimal
+    # A file with another separator comes from another program than the model's own file did.
+    proven, has_comma = {options.learned.decimal if options.learned.separator == separator else None}, False
     marked = (cells.drop_null() for cells in columns if pc.match_substring_regex(cells, r"\d[.,]\d").true_count)
     for cells in islice(marked, _TELLING_COLUMNS):
         by_point, by_comma = numbers_under(".", cells), numbers_under(",", cells)

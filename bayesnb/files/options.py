@@ -1,7 +1,9 @@
 """What a user can say about a file, where the file doesn't say it itself."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+
+from bayesnb.data.training_file import TrainingFile
 
 
 @dataclass(frozen=True)
@@ -14,6 +16,14 @@ class FileOptions:
     sheet: str | None = None
     missing: frozenset[str] = frozenset()
     not_missing: frozenset[str] = frozenset()
+    no_header: bool = False
+    learned: TrainingFile = field(default_factory=TrainingFile)  # New files may be saved otherwise, so it yields.
+
+    def after(self, learned: TrainingFile) -> "FileOptions":
+        """These flags, for the new rows of a model. Its spellings of a missing cell hold, unless a flag undoes them."""
+        missing = self.missing | (frozenset(learned.missing) - self.not_missing)
+        not_missing = self.not_missing | (frozenset(learned.not_missing) - self.missing)
+        return replace(self, missing=missing, not_missing=not_missing, learned=learned)
 
 
 @dataclass(frozen=True)
@@ -25,3 +35,4 @@ class Roles:
     text: Sequence[str] = ()
     number: Sequence[str] = ()
     drop: Sequence[str] = ()
+    keep: Sequence[str] = ()  # These name the rows to predict, and the training file may lack them.

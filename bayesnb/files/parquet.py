@@ -32,6 +32,7 @@ class ParquetFile:
 
     def __init__(self, path: Path, file: str, options: FileOptions) -> None:
         self.path, self.file, self.decimal, self.notes = path, file, options.decimal or ".", list[str]()
+        self.separator, self.declared = "", dict[str, str]()
         with self._open() as parquet:
             self.names = Names(parquet.schema_arrow.names, file)
             groups = [parquet.metadata.row_group(number) for number in range(parquet.num_row_groups)]

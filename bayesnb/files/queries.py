@@ -5,16 +5,20 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from bayesnb.columns import Categorical, Text
-from bayesnb.errors import InvalidValueError, show_all, suggest
+from bayesnb.data.table import numbered_names
+from bayesnb.data.training_file import TrainingFile
+from bayesnb.errors import InvalidValueError, show, show_all, suggest
 from bayesnb.files.cells import Batch
 from bayesnb.files.options import FileOptions
-from bayesnb.files.readings import AsLevels, AsNumbers, AsText, Reading, read_frame
-from bayesnb.files.remarks import Remarks
+from bayesnb.files.readings import AsLevels, AsNumbers, AsText, Reading, is_among, read_frame
+from bayesnb.files.remarks import Remarks, counted
 from bayesnb.files.sources import open_table
-from bayesnb.files.spellings import Level, gaps_among, gaps_among_numbers
+from bayesnb.files.spellings import SPREADSHEET_ERRORS, Level, gaps_among, gaps_among_numbers
 from bayesnb.files.survey import Advance, unwatched
 
 
@@ -30,16 +34,39 @@ class QueryTable:
 
     def __init__(self, path: Path, readings: Mapping[str, Reading], keep: Sequence[str], options: FileOptions) -> None:
         self._source = open_table(path, readings, options)
-        self._readings, self._remarks = readings, Remarks()
-        if absent := [name for name in readings if name not in self._source.names]:
-            hint = suggest(absent[0], self._source.names.all)
+        self._readings, self._remarks, self._notes = readings, Remarks(), list[str]()
+        learned = options.learned
+        if learned.no_header and not options.no_header and not all(name in self._source.names for name in readings):
+            options = replace(options, no_header=True)
+            self._source = open_table(path, readings, options)
+            self._notes.append(f"Read {self._source.file} without a header, as the model's own file was read.")
+        names = self._source.names
+        by_position = self._by_position(learned) if options.no_header and learned.columns else {}
+        if absent := [name for name in readings if name not in (by_position or names)]:
+            hint = suggest(absent[0], names.all)
             raise InvalidValueError(
                 f"{self._source.file} has no column {show_all(absent)}. "
                 + (f"{hint} " if hint.endswith("?") else "")
                 + "The model needs each column that it learned from; add an empty one if its cells are unknown."
+                + names.if_headless
             )
-        self._names = {name: self._source.names.find(name) for name in readings}
+        self._names = {name: names.find(by_position.get(name, name)) for name in readings}
         self.kept_names = list(dict.fromkeys(self._source.names.find_all(keep)))
+
+    def _by_position(self, learned: TrainingFile) -> dict[str, str]:
+        """The column of a file without a header that stands for each one of the model's file."""
+        file, found = self._source.file, self._source.names.all
+        if tuple(found) != numbered_names(len(found)):  # Its format has names of its own.
+            return {}
+        if len(found) == len(learned.columns):
+            return dict(zip(learned.columns, found, strict=True))
+        if len(found) != len(learned.columns) - 1:
+            raise InvalidValueError(
+                f"{file} has {counted(len(found), 'column')} and no header, but the model's own file had "
+                f"{len(learned.columns)}. Give it them all, with or without the label, or a header that names them."
+            )
+        self._notes.append(f"Took the columns of {file} for those of the model's own file, without the label.")
+        return dict(zip((name for name in learned.columns if name != learned.target), found, strict=False))
 
     def batches(self, advance: Advance = unwatched, most_rows: int = 100_000) -> Iterator[Queries]:
         """The rows, indexed by their numbers in the file."""
@@ -52,8 +79,14 @@ class QueryTable:
 
     def _read(self, batch: Batch) -> Queries:
         self._remarks.update(batch.remarks)
-        renamed = replace(batch, columns={name: batch.columns[own] for name, own in self._names.items()})
+        renamed = replace(batch, columns={name: batch.columns[column] for name, column in self._names.items()})
         frame = read_frame(renamed, self._readings, self._remarks)
+        for name in self._readings:
+            if pa.types.is_string(renamed.columns[name].type):
+                errors = np.flatnonzero(is_among(renamed[name], SPREADSHEET_ERRORS))
+                if len(errors := errors[frame[name].iloc[errors].isna()]):
+                    remark = f"Read an error, such as #DIV/0!, as missing in {{rows}} of column {show(name)}"
+                    self._remarks.add(remark, len(errors), renamed[name].place(errors[0]))
         if len(blank := frame.index[frame.isna().all(axis=1)]):
             remark = "Gave the class prior to {rows} without a cell that the model can use"
             self._remarks.add(remark, len(blank), f"row {blank[0]} of {batch.file}")
@@ -63,7 +96,7 @@ class QueryTable:
     @property
     def notes(self) -> list[str]:
         """All that was skipped or assumed in the rows read so far."""
-        return [*self._source.notes, *self._remarks]
+        return [*self._source.notes, *self._notes, *self._remarks]
 
 
 def reading_for(family: Any, options: FileOptions) -> Reading:

@@ -1,18 +1,40 @@
 """Opening a table, whatever its format."""
 
 import atexit
+import codecs
+import re
 import shutil
 import tempfile
 from collections.abc import Collection, Iterator
+from functools import cache
 from pathlib import Path
 from typing import Any, Protocol
 
+from bayesnb.errors import InvalidValueError
+from bayesnb.files.arff import ArffFile
 from bayesnb.files.cells import Batch
 from bayesnb.files.delimited import DelimitedFile
 from bayesnb.files.names import Names
 from bayesnb.files.options import FileOptions
 from bayesnb.files.parquet import ParquetFile
+from bayesnb.files.text import first_bytes
 from bayesnb.files.workbook import Workbook
+
+_START_BYTES = 100_000
+_ARFF = re.compile(rb"(?:\s|%[^\r\n]*+)*+@relation\s", re.IGNORECASE)
+_LIBSVM = rb"(?:\s|#.*+|[-+.\d]++ *\r?\n)*+[-+.,\d]++(?: +qid:\d+)?(?: +\d+:[-+.\deE]++)++ *(?:[#\r\n]|\d*:?\Z)"
+_UNREAD = {
+    _LIBSVM: "in libsvm's format. Load it in Python, with sklearn.datasets.load_svmlight_file, and fit on that matrix",
+    rb'\s*(?:\[\s*)?\{\s*"[^"\n]*"\s*:': "JSON. Convert it, with pandas.read_json for example",
+    rb"(?i)\s*<(?:\?xml|!doctype html|html|table)\b": "HTML or XML. Open it in a spreadsheet, and save it from there",
+    rb"ARROW1\0": "a Feather file. Convert it, with pandas.read_feather for example",
+    rb"\$FL[23]@": "an SPSS file. Export it",
+    rb"<stata_dta>": "a Stata file. Export it",
+    rb"RD[XA][23]\n|X\n\0\0\0": "an R data file. Export it",
+    rb"SQLite format 3\0": "an SQLite database. Export the table",
+    rb"%PDF-": "a PDF. Copy the table into a spreadsheet",
+    rb"BZh\d1AY|\xfd7zXZ\0|\x28\xb5\x2f\xfd|7z\xbc\xaf": "packed with something else than gzip. Unpack it",
+}
 
 
 class Source(Protocol):
@@ -21,6 +43,8 @@ class Source(Protocol):
     file: str
     names: Names
     notes: list[str]
+    separator: str  # Empty unless it is a text file that has one.
+    declared: dict[str, str]  # The columns that the file itself marks as 'categorical' or 'unused'.
 
     def batches(self, bookmark: Any = None) -> Iterator[Batch]:
         """The rows from a batch's bookmark on, or all of them."""
@@ -30,15 +54,21 @@ def open_table(path: Path, wanted: Collection[str], options: FileOptions) -> Sou
     """Open a table by its content, since extensions lie. The `wanted` columns show where its header is."""
     file = str(path)
     path = path.resolve() if path.is_file() else _saved(path)
-    with path.open("rb") as content:
-        magic = content.read(5)
-    if magic == b"PAR1\x15":
+    start = first_bytes(path, file, _START_BYTES)
+    if start.startswith(b"PAR1\x15"):
         return ParquetFile(path, file, options)
-    if magic.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return Workbook(path, file, wanted, options)
-    return DelimitedFile(path, file, wanted, options, gzipped=magic.startswith(b"\x1f\x8b"))
+    start = start.removeprefix(codecs.BOM_UTF8)
+    if _ARFF.match(start):
+        return ArffFile(path, file, options)
+    for signature, what in _UNREAD.items():
+        if re.match(signature, start):
+            raise InvalidValueError(f"{file} is {what}. The command reads CSV, TSV, Excel, Parquet and ARFF.")
+    return DelimitedFile(path, file, wanted, options)
 
 
+@cache
 def _saved(pipe: Path) -> Path:
     """A copy of what a pipe holds, which can be read twice."""
     with pipe.open("rb") as content, tempfile.NamedTemporaryFile(delete=False) as copy:

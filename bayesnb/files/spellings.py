@@ -4,11 +4,15 @@ import re
 import unicodedata
 from collections.abc import Collection, Mapping
 
+from bayesnb.data.tokens import normalised
 from bayesnb.files.cells import BLANKS
 from bayesnb.files.options import FileOptions
 
-_SPREADSHEET_ERRORS = {"#N/A", "#NV", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NULL!"}
-_GAPS = _SPREADSHEET_ERRORS | {"NA", "na", "N/A", "n/a", "N/a", "N.A.", "n.a.", "<NA>", "NaN", "nan", "NAN", "NaT"}
+SPREADSHEET_ERRORS = frozenset(
+    {"#N/A", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NULL!", "#SPILL!", "#CALC!", "#ERROR!"}
+    | {"#NV", "#WERT!", "#ZAHL!", "#BEZUG!", "#VALEUR!", "#NOMBRE!", "#N/D", "#¡DIV/0!", "#¡VALOR!", "#¡REF!"}
+)
+_GAPS = SPREADSHEET_ERRORS | {"NA", "na", "N/A", "n/a", "N/a", "N.A.", "n.a.", "<NA>", "NaN", "nan", "NAN", "NaT"}
 _GAPS |= {"NULL", "Null", "null", "\\N", "?", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "."}
 # Among levels these are answers, as in 'other debts: none'.
 _GAPS_AMONG_NUMBERS = {"Na", "None", "none", "NONE", "missing", "Missing", "MISSING", "..", "...", "---"}
@@ -82,5 +86,5 @@ def case_may_matter(spelling: str, other: str) -> bool:
 
 
 def _folded(text: str) -> str:
-    text = unicodedata.normalize("NFKC", text.strip(BLANKS)).casefold().replace("\N{MINUS SIGN}", "-")
+    text = normalised(text.strip(BLANKS)).casefold().replace("\N{MINUS SIGN}", "-")
     return " ".join(text.split()).removesuffix(".")

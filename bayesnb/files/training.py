@@ -1,5 +1,6 @@
 """Labelled rows from files of any size. One pass finds what each column is, and later passes read it so."""
 
+import codecs
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,6 +12,7 @@ import pandas as pd
 import pyarrow as pa
 
 from bayesnb.columns import Categorical, Text
+from bayesnb.data.training_file import TrainingFile
 from bayesnb.errors import InvalidValueError, show, show_all
 from bayesnb.files import kinds
 from bayesnb.files.cells import Batch
@@ -35,6 +37,23 @@ class TrainingTable:
     survey: Survey
     target: str
     choices: dict[str, Choice]
+    options: FileOptions
+
+    @property
+    def learned(self) -> TrainingFile:
+        """What a model of this table needs to read new files in the same way."""
+        source, options = self.files[0].source, self.options
+        is_unicode = options.encoding is None or codecs.lookup(options.encoding).name.startswith("utf")
+        return TrainingFile(
+            None if is_unicode else options.encoding,
+            source.separator,
+            options.decimal,
+            options.no_header,
+            tuple(sorted(options.missing)),
+            tuple(sorted(options.not_missing)),
+            tuple(source.names.all),
+            self.target,
+        )
 
     @property
     def rows(self) -> int:
@@ -116,7 +135,7 @@ def open_training(
     sources = [open_table(path, [roles.target], options) for path in paths]
     first, target = sources[0], sources[0].names.find(roles.target)
     flagged = _flagged_columns(first, target, roles)
-    names = [name for name in first.names.all if flagged.get(name) != "drop"]
+    names = [name for name in first.names.all if flagged.get(name) not in ("drop", "unused")]
     if len(sources) > 1:
         names = [name for name in names if name in flagged or name == target or not is_nameless(name)]
     never_numbers = frozenset({target, *(name for name, flag in flagged.items() if flag in ("categorical", "text"))})
@@ -132,7 +151,8 @@ def open_training(
         survey = Survey.joined(survey_all(files))
     if not survey.rows:
         raise InvalidValueError(f"{first.file} has no rows with a label in column {show(target)}.")
-    table = TrainingTable(files, survey, target, _choose_all(first.names.all, target, flagged, survey, options))
+    choices = _choose_all(first.names.all, target, flagged, survey, options)
+    table = TrainingTable(files, survey, target, choices, options)
     if len(table.readings) < 2:
         why = "".join(f"\n{show(name)} is {choice.kind}." for name, choice in table.choices.items() if name != target)
         raise InvalidValueError(f"{first.file} has no column to learn {show(target)} from.{why}")
@@ -140,14 +160,16 @@ def open_training(
 
 
 def _flagged_columns(source: Source, target: str, roles: Roles) -> dict[str, str]:
-    """The flag that names each column."""
+    """The flag that names each column, or else what the file says that it is."""
     flagged: dict[str, str] = {}
     for flag in ("categorical", "text", "number", "drop"):
         for name in source.names.find_all(getattr(roles, flag)):
             other = "target" if name == target and flag != "categorical" else flagged.setdefault(name, flag)
             if other != flag:
                 raise InvalidValueError(f"Column {show(name)} is named in both --{other} and --{flag}. Pick one.")
-    return flagged
+    kept = [part for name in roles.keep for part in ([name] if name in source.names else name.split(","))]
+    implied = source.declared | {source.names.find(name): "keep" for name in kept if name in source.names}
+    return {name: flag for name, flag in implied.items() if name != target or flag == "categorical"} | flagged
 
 
 def _matched(names: list[str], source: Source, first: Source) -> dict[str, str]:

@@ -79,8 +79,13 @@ def test_report_refuses_bad_new_rows_and_keeps_the_old_page(run, birds):
 
 
 @pytest.mark.slow
-def test_check_passes(run, birds):
+def test_check_passes_and_keeps_the_program_that_holds_its_rows_out_of_the_cache(run, birds, monkeypatch):
+    written = []
+    monkeypatch.setattr(
+        "jax._src.compilation_cache.put_executable_and_time", lambda _, name, *rest: written.append(name)
+    )
     done = run("check birds.csv --target species --drop mass")
+    assert not {"jit_start", "jit_stride"}.intersection(written)
     assert done.status == 0, done.out + done.err
     assert "MCMC check: agrees" in done.out
 

@@ -50,3 +50,17 @@ def test_ctrl_c_ends_quietly(tmp_path):
         process.send_signal(signal.SIGINT)
         assert (process.stderr.read().strip(), process.wait()) == (b"", 130)
     assert not (tmp_path / "m.bnb").exists()
+
+
+@pytest.mark.slow
+def test_the_kernel_cache_is_private_and_heals(tmp_path, monkeypatch):
+    monkeypatch.delenv("JAX_COMPILATION_CACHE_DIR", raising=False)
+    line = [*COMMAND, "fit", "birds.csv", "--target", "species", "-o", "m.bnb"]
+    subprocess.run(line, capture_output=True, check=True)
+    entries = sorted((tmp_path / "bayesnb").glob("*-cache"))
+    assert entries
+    assert (tmp_path / "bayesnb").stat().st_mode & 0o077 == 0
+    for number, entry in enumerate(entries):
+        entry.write_bytes(entry.read_bytes()[: 100 * (number % 2)])
+    assert "Warning" not in subprocess.run(line, capture_output=True, check=True, text=True).stderr
+    assert all(entry.stat().st_size > 100 for entry in entries)

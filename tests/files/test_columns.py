@@ -159,3 +159,37 @@ def test_flags_that_clash_are_refused(read):
         read(table([1, 2]), drop=["Y"])
     with pytest.raises(BayesNBError, match="both --text and --drop"):
         read(table([1, 2]), drop=["x"], text=["x"])
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        ["2", "3", "4", "5more"],
+        ["2", "3", "4", "5more"] * 30,
+        ["2", "4", "more"] * 3,
+        ["0", "1", "2"] * 40 + ["3+"],
+        ["<10", "10", "20", "30"] * 2,
+        [*"23456789JQKA"] * 2,
+    ],
+)
+def test_a_few_numbers_beside_common_words_are_levels(cells, small_batches, written):
+    assert cells(table(written))["x"] == written
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        ["1", "2", "3"] * 20 + ["2x"],
+        ["1.5", "2.5", "<0.5"] * 5,
+        ["1", "2", "tbc"] * 200 + [*map(str, range(3, 20))],
+    ],
+)
+def test_a_slip_or_a_word_among_measurements_is_no_level(cells, written):
+    with pytest.raises(BayesNBError, match="otherwise numbers"):
+        cells(table(written))
+
+
+def test_invisible_characters_and_turkish_capitals_make_no_new_level(cells):
+    written = ["izmir", "izmir", "İZMİR", "iz\N{SOFT HYPHEN}mir", "van"]
+    assert list(cells(table(written, "ci\N{ZERO WIDTH SPACE}ty"), drop=["city"])) == ["other", "y"]
+    assert cells(table(written))["x"] == ["izmir"] * 4 + ["van"]
