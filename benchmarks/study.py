@@ -8,7 +8,7 @@ from sklearn.base import clone
 
 import bayesnb as bnb
 
-LABELS, UNLABELLED, SAMPLES, SHIFTS = 300, 2_000, 20, 3
+LABELS, UNLABELLED, SAMPLES, SHIFTS = 300, 2_000, 40, 2
 TEST_ROWS, TESTS = 100, 200
 
 
@@ -53,8 +53,9 @@ def share_coverage(model: Any, X: pd.DataFrame, y: pd.Series) -> dict[str, float
             }
         )
         for wanted in rng.dirichlet(np.full(len(classes), 2), SHIFTS):
-            odds = y.iloc[rest].map(wanted / shares_of(y.iloc[rest])).to_numpy(dtype=float)
-            new = rng.choice(rest, min(len(rest), UNLABELLED), p=odds / odds.sum())
+            pools = [rest[y.iloc[rest] == label] for label in classes]
+            rows = min(UNLABELLED, *(len(pool) / share for pool, share in zip(pools, wanted, strict=True)))
+            new = np.concatenate([pool[: round(rows * share)] for pool, share in zip(pools, wanted, strict=True)])
             found, truth = fitted.class_shares(X.iloc[new], scores, shifted=True), shares_of(y.iloc[new])
             results.append(
                 {

@@ -11,15 +11,14 @@ import pandas as pd
 
 from bayesnb import limits
 from bayesnb.analysis.bootstrap import as_table, dirichlet, from_draws
+from bayesnb.analysis.metrics import Scored
 from bayesnb.analysis.scores import Scores
 from bayesnb.errors import InvalidTypeError, InvalidValueError, show, show_all, warn
 from bayesnb.posterior.model import Posterior
-from bayesnb.shapes import Classes, Floats, Joint, Places
+from bayesnb.shapes import Classes, Floats, Joint, Labels, Mask, Places
 
-# The rows that favour a class get this many bins for each unit of their number's cube root. Under a shift, noise in
-# the bins' counts pulls the answer toward the labelled shares, so there are fewer.
-_BINS, _SHIFTED_BINS = 0.7, 0.4
-_PRIOR_ROWS = 2  # Over all the bins, for each of two classes; more classes share twice that.
+_BINS = 0.7  # For each unit of the cube root of the number of rows that favour a class.
+_PRIOR_ROWS = 4  # Over all the classes and bins.
 _STEPS = 100
 _BATCH = 2**20  # Draws times classes times bins.
 _FARTHEST = 1e200
@@ -41,7 +40,7 @@ def class_shares(
     if not len(log_proba):
         raise InvalidValueError("X has no rows, so the classes have no shares of it.")
     labelled = scores._like_new_rows()
-    bin_of, bins = _binning(labelled.log_proba, labelled.weights, log_prior, _SHIFTED_BINS if shifted else _BINS)
+    bin_of, bins = _binning(labelled, log_prior, shifted)
     cells = len(classes) * bins
     limits.refuse_above(limits.SHARE_CELLS, draws * cells, "Draws times classes times bins", "Use fewer draws.")
     counts = np.bincount(labelled.truth * bins + bin_of(labelled.log_proba), labelled.weights, cells).reshape(-1, bins)
@@ -51,7 +50,7 @@ def class_shares(
         if shifted:
             class_given_bin = _after_shift(counts, new_rows, batch, rng)
         else:
-            class_given_bin = dirichlet(counts.T + 2 * _PRIOR_ROWS / cells, batch, rng)
+            class_given_bin = dirichlet(counts.T + _PRIOR_ROWS / cells, batch, rng)
         return rng.multinomial(new_rows, class_given_bin).sum(axis=1) / len(log_proba)
 
     size = max(1, _BATCH // cells)
@@ -82,9 +81,7 @@ def _check(scores: Scores, classes: Classes, fingerprint: str, shifted: bool) ->
         warn(f"{fault}, so its share is taken to be nearly 0. Score some rows of every class.")
 
 
-def _binning(
-    log_proba: Joint, weights: Floats, log_prior: Floats, fineness: float
-) -> tuple[Callable[[Joint], Places], int]:
+def _binning(labelled: Scored, log_prior: Floats, shifted: bool) -> tuple[Callable[[Joint], Places], int]:
     """A function from scores to bins, and their number. Rows go by the class that they favour, then by how clearly.
 
     The prior is taken out first, so that a class that is never the likeliest still has bins.
@@ -94,7 +91,11 @@ def _binning(
         ratios = scores.clip(-_FARTHEST) - np.where(np.isfinite(log_prior), log_prior, 0)
         return ratios.round(9)  # Rounding errors must not part rows that tie.
 
-    sides = np.unique(evidence(log_proba).argmax(axis=1))  # A bin without labelled rows would hold only noise.
+    log_proba, truth, weights = labelled
+    best = evidence(log_proba).argmax(axis=1)
+    sides = np.unique(best)  # A bin without labelled rows would hold only noise.
+    # Under a shift, noise in the bins pulls toward the labelled shares, and a weaker model can bear less of it.
+    fineness = _BINS * (_informedness(best == truth, truth, weights) if shifted else 1)
 
     def favoured(scores: Joint) -> tuple[Places, Floats]:
         ratios = evidence(scores)
@@ -116,6 +117,12 @@ def _binning(
     return bin_of, int(starts[-1])
 
 
+def _informedness(hits: Mask, truth: Labels, weights: Floats) -> float:
+    """The balanced accuracy, on a scale from 0 for guessing to 1."""
+    recalls = np.bincount(truth, weights * hits) / np.bincount(truth, weights)
+    return max(recalls.sum() - 1, 0) / max(len(recalls) - 1, 1)
+
+
 def _cuts(values: Floats, weights: Floats, fineness: float) -> Floats:
     """Cuts near the quantiles, each halfway between two values."""
     distinct, place = np.unique(values, return_inverse=True)
@@ -134,9 +141,9 @@ def _after_shift(counts: Floats, new_rows: Floats, draws: int, rng: np.random.Ge
     the prior. Where the bins say little it stays near that start, and the answer is as wide as it should be.
     """
     classes, bins = counts.shape
-    bin_given_class = dirichlet(counts + _PRIOR_ROWS / bins, draws, rng)
+    bin_given_class = dirichlet(counts + _PRIOR_ROWS / counts.size, draws, rng)
     reweighted = rng.standard_gamma(new_rows, (draws, 1, bins))
-    prior = rng.standard_gamma(_PRIOR_ROWS / classes, (draws, 1, classes))
+    prior = rng.standard_gamma(2 / classes, (draws, 1, classes))  # Uniform for two classes, and no heavier for more.
     shares = dirichlet(np.ones((1, classes)), draws, rng)
     for _ in range(_STEPS):
         shares = prior + shares * ((reweighted / (shares @ bin_given_class + 1 / _FARTHEST)) @ bin_given_class.mT)

@@ -19,6 +19,7 @@ def scores_of(chance, truth, weights=None):
         return bnb.Scores(np.log([1 - chance, chance]).T, np.array([0, 1]), np.asarray(truth, dtype=int), weights)
 
 
+@pytest.mark.filterwarnings("ignore:'C' was deprecated")
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("threshold", [None, 0.2])
 def test_on_new_rows_the_estimates_are_scikit_learns(model, trees, weighted, threshold):
