@@ -120,9 +120,8 @@ def main() -> None:
     for name, X, y in tables(options.folder):
         scores |= {(name, kind): cross_validate(own, X, y) for kind, own in models(X, not options.no_peers).items()}
         if len(y) > 2 * SMALL_SAMPLE:
-            for kind in ("plain", "auto"):
-                metrics[kind, name] = study.metric_coverage(models(X, False)[kind], X, y)
-                shares[name, kind] = study.share_coverage(models(X, False)[kind], X, y)
+            plain = models(X, peers=False)["plain"]
+            metrics[name], shares[name] = study.metric_coverage(plain, X, y), study.share_coverage(plain, X, y)
         if "text" in X:
             texts.add(name)
         elif len(y) > 2 * SMALL_SAMPLE:
@@ -132,9 +131,9 @@ def main() -> None:
     show(scores, texts.__contains__)
     if intervals:
         show(intervals, texts.__contains__)
-    if shares:
-        show(shares, texts.__contains__)
-        print(f"\ncoverage of metrics\n{pd.DataFrame(metrics).T.sort_index().to_string(float_format='{:.2f}'.format)}")
+    for title, results in (("class shares", shares), ("coverage of metrics", metrics)):
+        if results:
+            print(f"\n{title}\n{pd.DataFrame(results).to_string(float_format='{:.3f}'.format)}")
 
 
 if __name__ == "__main__":
