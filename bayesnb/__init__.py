@@ -25,7 +25,7 @@ _EXPORTS = {
     "inference.check": ("McmcCheck",),
     "estimators.naive_bayes": ("NaiveBayes",),
     "estimators.auto": ("AutoNaiveBayes",),
-    "estimators.presets": ("BernoulliNB", "CategoricalNB", "GaussianNB", "MultinomialNB"),
+    "estimators.presets": ("BernoulliNB", "CategoricalNB", "ComplementNB", "GaussianNB", "MultinomialNB"),
     "estimators.loading": ("load",),
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}

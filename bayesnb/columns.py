@@ -202,6 +202,16 @@ class Multinomial(Column):
 
 
 @dataclass(frozen=True, repr=False)
+class Complement(Multinomial):
+    """scikit-learn's complement of a vector of counts. With `norm`, each class's word weights sum to 1."""
+
+    norm: bool = False
+
+    family = "complement"
+    prior_fields = ("concentration", "norm")
+
+
+@dataclass(frozen=True, repr=False)
 class Text(Column):
     """Raw text, as a bag of words.
 

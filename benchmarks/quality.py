@@ -24,7 +24,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import bayesnb as bnb
-from benchmarks import study
+from benchmarks import criticism, study
 
 FOLDS = 10
 SMALL_SAMPLE, SAMPLES, QUERIES, SLACK = 100, 10, 200, 0.005
@@ -134,6 +134,7 @@ def main() -> None:
     for title, results in (("class shares", shares), ("coverage of metrics", metrics)):
         if results:
             print(f"\n{title}\n{pd.DataFrame(results).to_string(float_format='{:.3f}'.format)}")
+    criticism.main()
 
 
 if __name__ == "__main__":

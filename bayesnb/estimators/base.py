@@ -13,6 +13,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from bayesnb import arguments
 from bayesnb.analysis import description
 from bayesnb.analysis.accuracy import accuracy, right_and_total
+from bayesnb.analysis.criticism import criticise
 from bayesnb.analysis.decisions import Decision, decide, read_stakes
 from bayesnb.analysis.explain import explain
 from bayesnb.analysis.ratios import likelihood_ratios
@@ -27,7 +28,7 @@ from bayesnb.data.table import Table, as_table, is_lazy
 from bayesnb.data.training_file import TrainingFile
 from bayesnb.errors import BayesNBError, InvalidTypeError, InvalidValueError, show, show_all, suggest
 from bayesnb.estimators.lazy import lazy_for_dask
-from bayesnb.learning.fitting import learn, warn_of_identifiers
+from bayesnb.learning.fitting import learn, warn_of_fractions, warn_of_identifiers
 from bayesnb.learning.recipe import Recipe, declared_classes
 from bayesnb.learning.revising import merged, under_new_priors, updated_columns
 from bayesnb.learning.scoring import fingerprint, honest_scores, scores_of_new_rows
@@ -157,6 +158,28 @@ class Classifier(ClassifierMixin, BaseEstimator):
         posterior = merged(ours, theirs)
         result = clone(self)
         result._state = recipe, posterior.checked(complete=False)
+        return result
+
+    def discount(self, factor: float) -> Self:
+        """A new model in which each row learned so far counts `factor` times.
+
+        Discount before each batch to follow a stream that drifts. ``old.discount(0.3).merge(new)`` takes an earlier
+        study as a power prior. The priors and the learned settings stay: cuts, idf, the tree and calibration.
+
+        Parameters
+        ----------
+        factor : float
+            Above 0, and at most 1.
+
+        Returns
+        -------
+        estimator
+        """
+        if not 0 < (factor := arguments.number("factor", factor)) <= 1:
+            raise InvalidValueError(f"factor must be above 0 and at most 1, such as 0.9, not {factor:g}.")
+        recipe, posterior = self._current()
+        result = clone(self)
+        result._state = recipe, replace(posterior, statistics=posterior.statistics.discounted(factor))
         return result
 
     def with_prior(self, **params: Any) -> Self:
@@ -497,6 +520,30 @@ class Classifier(ClassifierMixin, BaseEstimator):
         log_proba = np.asarray(self.predict_log_proba(X))
         return class_shares(self._posterior, fingerprint(*self._state), log_proba, scores, shifted, *checked)
 
+    def criticise(self, X: Any, y: Any, sample_weight: Any = None, *, seed: int = 0) -> pd.DataFrame:
+        """Where the rows contradict the model, and what to do about it.
+
+        The checks are "dependence" between two columns within a class, beyond what their parents explain; "normality"
+        of a measurement; and "overdispersion" of counts. They concern the generative model, so calibration changes
+        nothing, and `AutoNaiveBayes` is judged by its plain view.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            The training rows, or any others with labels.
+        seed : int, default 0
+            Which 20,000 rows are checked, if there are more.
+
+        Returns
+        -------
+        DataFrame
+            One row a check, worst first, with the columns `check`, `column`, `other`, `size`, `p_value`, `flagged` and
+            `advice`. `size` runs from 0 to 1, like a correlation. `p_value` is that of the one check. A check is
+            `flagged` if its size is at least 0.15 and it fails at 5% after Holm's correction for all the checks. Then
+            `advice` gives arguments of `NaiveBayes`.
+        """
+        return criticise(self._posterior, self._labelled(X, y, sample_weight), arguments.whole("seed", seed))
+
     def sample(self, rows: int, seed: int = 0) -> tuple[Any, np.ndarray]:
         """New rows, each drawn by itself from the posterior predictive.
 
@@ -776,6 +823,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         posterior = learn(recipe, rows)
         warn_of_identifiers(posterior.schema, rows.table)
         warn_of_unstated_absence(posterior.schema, rows.table)
+        warn_of_fractions(posterior, rows.table)
         return posterior
 
     def _batch(self, settings: SufficientStatistics, X: Any, y: Any, sample_weight: Any) -> SufficientStatistics:

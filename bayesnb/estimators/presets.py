@@ -1,25 +1,28 @@
 """scikit-learn's naive Bayes classifiers, as thin presets over the same core."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, cast
+from typing import Any, NoReturn, cast
 
 import numpy as np
 
 from bayesnb import arguments
-from bayesnb.columns import Bernoulli, Gaussian, Multinomial, Numbered
+from bayesnb.columns import Bernoulli, Complement, Gaussian, Multinomial, Numbered
 from bayesnb.data import cells
 from bayesnb.data.schema import Schema
 from bayesnb.data.table import Table, is_lazy
-from bayesnb.errors import InvalidValueError, warn
+from bayesnb.errors import InvalidTypeError, InvalidValueError, show, warn
 from bayesnb.estimators.base import Classifier
+from bayesnb.families.complement import NoGenerativeModelError
 from bayesnb.families.dirichlet import DirichletFamily
 from bayesnb.families.fitted import Fitted
 from bayesnb.families.moments import of_columns, widest_variance
 from bayesnb.learning.recipe import Recipe
+from bayesnb.posterior.class_prior import ClassPrior
 from bayesnb.posterior.model import Posterior
 from bayesnb.priors import Priors, VarianceFloor, concentration
 
-__all__ = ["BernoulliNB", "CategoricalNB", "GaussianNB", "MultinomialNB"]
+__all__ = ["BernoulliNB", "CategoricalNB", "ComplementNB", "GaussianNB", "MultinomialNB"]
 
 _LEAST_ALPHA = 1e-10
 
@@ -160,7 +163,7 @@ class MultinomialNB(_Discrete):
     class_prior : array-like of shape (classes,), optional
         Fixed class probabilities.
     predictive : {"posterior", "plugin"}, default "posterior"
-        "plugin" gives scikit-learn's probabilities.
+        "plugin" gives scikit-learn's probabilities. Use it for tf-idf weights, which are no counts.
     """
 
     def __init__(
@@ -195,6 +198,99 @@ class MultinomialNB(_Discrete):
     def feature_log_prob_(self) -> np.ndarray:
         """The log of each feature's posterior mean probability in each class."""
         return self._log_probability
+
+
+def _refused(name: str) -> Callable[..., NoReturn]:
+    def refuse(*arguments: object, **options: object) -> NoReturn:
+        """Refused: `ComplementNB` has no generative model."""
+        raise NoGenerativeModelError(name)
+
+    return refuse
+
+
+class ComplementNB(_Discrete):
+    """scikit-learn's `ComplementNB`, for text with unbalanced classes.
+
+    A class scores by how badly a row suits all the other classes together. The "probabilities" are the softmax of those
+    scores: they rank the classes, but no model of the rows stands behind them. So these have no meaning, and refuse:
+    `predict_interval`, `sample_proba`, `decide` with draws, `summary`, `likelihood_ratios`, `sample`, `score_samples`,
+    `log_evidence_`, `criticise`, `to_arviz`, `to_numpyro` and `check_mcmc`. The other methods work.
+
+    Parameters
+    ----------
+    alpha, force_alpha, predictive
+        As in `MultinomialNB`.
+    fit_prior, class_prior
+        As in scikit-learn, they set `class_log_prior_` and change no prediction.
+    norm : bool, default False
+        Whether each class's word weights are scaled to sum to 1.
+    """
+
+    def __init__(
+        self,
+        *,
+        alpha: Any = 1.0,
+        force_alpha: bool = True,
+        fit_prior: bool = True,
+        class_prior: Any = None,
+        norm: bool = False,
+        predictive: str = "posterior",
+    ) -> None:
+        self.alpha = alpha
+        self.force_alpha = force_alpha
+        self.fit_prior = fit_prior
+        self.class_prior = class_prior
+        self.norm = norm
+        self.predictive = predictive
+
+    predict_interval = _refused("predict_interval")
+    sample_proba = _refused("sample_proba")
+    summary = _refused("summary")
+    likelihood_ratios = _refused("likelihood_ratios")
+    sample = _refused("sample")
+    criticise = _refused("criticise")
+    to_arviz = _refused("to_arviz")
+    to_numpyro = _refused("to_numpyro")
+    check_mcmc = _refused("check_mcmc")
+    _sampler = _refused("A draw from the posterior")
+    log_evidence_ = property(_refused("log_evidence_"))
+    score_samples = property(_refused("score_samples"))  # scikit-learn calls this one wherever it exists.
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.positive_only = True
+        return tags
+
+    def _columns(self, shape: Table | Schema, alphas: tuple[float, ...] | None) -> Complement:
+        if not isinstance(self.norm, bool | np.bool_):
+            raise InvalidTypeError(f"norm must be True or False, not {show(self.norm)}.")
+        return Complement(alphas, bool(self.norm))
+
+    def _recipe(self, shape: Table | Schema) -> Recipe:
+        recipe = super()._recipe(shape)
+        return replace(recipe, priors=replace(recipe.priors, class_prior="uniform"))
+
+    @property
+    def class_log_prior_(self) -> np.ndarray:
+        """The log probability of each class, which predictions don't use."""
+        priors = super()._recipe(self._posterior.schema).priors
+        return ClassPrior(priors, self._posterior.classes, self.class_count_).log_probability
+
+    @property
+    def feature_count_(self) -> np.ndarray:
+        """The total of each feature in each class."""
+        return self._block.statistics.count.copy()
+
+    @property
+    def feature_all_(self) -> np.ndarray:
+        """The total of each feature."""
+        return self.feature_count_.sum(axis=0)
+
+    @property
+    def feature_log_prob_(self) -> np.ndarray:
+        """Each feature's weight in each class: minus its log probability in the other classes."""
+        logs = self._log_probability
+        return logs / logs.sum(axis=1, keepdims=True) if self.norm and logs.shape[1] > 1 else -logs
 
 
 class BernoulliNB(_Discrete):

@@ -136,6 +136,16 @@ class Family(ABC, Generic[Read]):
         """The statistics of what is left when some rows are taken out."""
         return jax.tree.map(lambda *pair: elementwise(minus, *pair), whole, part)
 
+    def discounted(self, statistics: Tables, factor: float) -> Tables:
+        """The statistics had every weight been `factor` times as large.
+
+        Counting each row twice tells the sums, which double, from what stays as it is, such as a mean.
+        """
+        twice = self.merged(statistics, statistics)
+        return jax.tree.map(
+            lambda held, doubled: np.where(abs(doubled) > 1.5 * abs(held), factor * held, held), statistics, twice
+        )
+
     def overdrawn(self, whole: Tables, part: Tables) -> Mask:
         """Where `part` holds what `whole` never did."""
         return np.any([getattr(part, name) > getattr(whole, name) * (1 + 1e-7) for name in self.non_negative], axis=0)

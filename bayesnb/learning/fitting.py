@@ -12,6 +12,7 @@ from bayesnb.data.labels import Rows, sorted_classes
 from bayesnb.data.levels import Levels
 from bayesnb.data.schema import Schema
 from bayesnb.data.table import Table
+from bayesnb.data.vectors import Counts, Words
 from bayesnb.errors import warn
 from bayesnb.learning.calibration import best_concentration, calibrate
 from bayesnb.learning.dependence import choose_structure, named_structure
@@ -23,6 +24,7 @@ from bayesnb.posterior.statistics import SufficientStatistics
 from bayesnb.posterior.training import Training
 
 _IDENTIFIER_ROWS, _IDENTIFIER_SHARE = 50, 0.8
+_SAMPLED_ROWS = 500
 
 
 def declared_schema(recipe: Recipe, table: Table) -> Schema:
@@ -86,3 +88,21 @@ def warn_of_identifiers(schema: Schema, table: Table) -> None:
                     'categories it can teach nothing. In columns, declare an identifier as "drop", and free text '
                     "as Text()."
                 )
+
+
+def warn_of_fractions(posterior: Posterior, table: Table) -> None:
+    """Warn where the predictive for whole counts is about to meet tf-idf weights. Calibration makes up for that."""
+    if posterior.plugin or posterior.calibration is not None:
+        return
+    for feature in posterior.schema.stores["sparse"]:
+        if isinstance(feature, Counts):
+            some = table.take(np.arange(0, len(table), 1 + len(table) // _SAMPLED_ROWS))
+            fractional = (cells.sparse_numbers(some, feature.sources).data % 1 > 0).any()
+        else:
+            fractional = isinstance(feature, Words) and feature.column.weighting == "tfidf"
+        if fractional:
+            warn(
+                f"{feature.name!r} holds fractions such as tf-idf weights, but the posterior predictive is made for "
+                "whole counts. With a small alpha or concentration that can double the log loss. Use "
+                "predictive='plugin', or fit the raw counts."
+            )

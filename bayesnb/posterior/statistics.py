@@ -82,6 +82,11 @@ class SufficientStatistics:
                 )
         return whole._holding(elementwise(minus, whole.class_counts, part.class_counts), tables).pruned(lasting)
 
+    def discounted(self, factor: float) -> "SufficientStatistics":
+        """The statistics had every row counted `factor` times as much."""
+        tables = {key: family_of(block).discounted(self.tables[key], factor) for key, block in self.plan.blocks.items()}
+        return self._holding(factor * self.class_counts, tables)
+
     def closed_to(self, classes: Classes | None) -> "SufficientStatistics":
         """These statistics with their classes declared, if any are."""
         if classes is None or (self.closed and classes == self.classes):

@@ -29,11 +29,11 @@ class Training(NamedTuple):
         """The rows at these positions."""
         return Training(self.encoded.take(rows), self.labels[rows], self.weights[rows])
 
-    def at_most(self, count: int) -> "Training":
+    def at_most(self, count: int, seed: int = 0) -> "Training":
         """These rows, or a fixed random sample of them if there are more than `count`."""
         if len(self.labels) <= count:
             return self
-        return self.take(np.sort(np.random.default_rng(0).choice(len(self.labels), count, replace=False)))
+        return self.take(np.sort(np.random.default_rng(seed).choice(len(self.labels), count, replace=False)))
 
 
 def recognise(statistics: SufficientStatistics, rows: Rows, method: str) -> Training:

@@ -14,6 +14,7 @@ STORED: dict[str, tuple[type, str]] = {
     "Bernoulli": (columns.Bernoulli, "threshold concentration"),
     "Binned": (columns.Binned, "cuts bins concentration"),
     "Categorical": (columns.Categorical, "levels concentration"),
+    "Complement": (columns.Complement, "concentration norm"),
     "Gaussian": (columns.Gaussian, "prior"),
     "Multinomial": (columns.Multinomial, "concentration"),
     "Numbered": (columns.Numbered, "at_least concentration"),

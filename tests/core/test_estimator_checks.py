@@ -5,7 +5,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import bayesnb as bnb
 
-ESTIMATORS = [bnb.NaiveBayes, bnb.GaussianNB, bnb.MultinomialNB, bnb.BernoulliNB, bnb.CategoricalNB]
+ESTIMATORS = [bnb.NaiveBayes, bnb.GaussianNB, bnb.MultinomialNB, bnb.ComplementNB, bnb.BernoulliNB, bnb.CategoricalNB]
 pytestmark = pytest.mark.filterwarnings("ignore::bayesnb.errors.UnseenLevelWarning")
 
 

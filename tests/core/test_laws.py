@@ -62,6 +62,14 @@ def test_merging_equals_fitting_once(case):
     assert [model.class_count_.tolist() for model in models] == before
 
 
+@over(FIXED)
+def test_discounting_equals_fitting_with_smaller_weights(case):
+    X, y, weights = weighted_rows(case, 1)
+    model = case.model().fit(X, y, weights)
+    assert_same_model(model.discount(0.7), case.model().fit(X, y, 0.7 * weights), query(case))
+    assert model.class_count_.sum() == pytest.approx(weights.sum())
+
+
 @over(FIXED, without=("multinomial",))
 def test_merging_matches_columns_by_name(case):
     X, y = case.rows()

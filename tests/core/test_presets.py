@@ -19,6 +19,7 @@ ALPHAS = {"alpha": np.array([0.1, 1, 2.5, 4])}
 ARGUMENTS = {
     "GaussianNB": [{}, {"priors": [0.2, 0.5, 0.3]}, {"var_smoothing": 0.3}, {"var_smoothing": 0}],
     "MultinomialNB": [*DISCRETE, ALPHAS],
+    "ComplementNB": [*DISCRETE, ALPHAS, {"alpha": 0}],
     "BernoulliNB": [*DISCRETE, {"binarize": 1.5}, {"binarize": 1}, {"binarize": None}],
     "CategoricalNB": [*DISCRETE, {"min_categories": 9}, {"min_categories": [2, 9, 3, 12]}],
 }
@@ -82,7 +83,9 @@ def test_named_columns_and_text_labels(name):
 
 
 @pytest.mark.parametrize(
-    ("name", "params"), [(name, own) for name in ("MultinomialNB", "BernoulliNB") for own in ARGUMENTS[name]], ids=str
+    ("name", "params"),
+    [(name, own) for name in ("MultinomialNB", "ComplementNB", "BernoulliNB") for own in ARGUMENTS[name]],
+    ids=str,
 )
 def test_sparse_input(name, params):
     X, y = random_rows(name, params)

@@ -98,3 +98,15 @@ def test_a_text_is_explained_word_by_word():
     assert_allclose(terms.loc["note"].prod(), [3 * 4 * 1 / (6 * 7 * 8), 1 * 2 * 2 / (5 * 6 * 7)])
     assert_allclose(terms.loc["note", "c"], [1 / 6, 2 / 5])
     assert_allclose(terms.loc["kind", "u"], [2 / 3, 1 / 3])
+
+
+@pytest.mark.filterwarnings("error")
+def test_tfidf_weights_under_the_predictive_for_counts_give_a_warning():
+    documents, y = ["free prize now", "free entry", "lunch at noon", "see you at lunch"], [1, 1, 0, 0]
+    weights = TfidfVectorizer().fit_transform(documents)
+    of_text = bnb.NaiveBayes(columns=bnb.Text(weighting="tfidf"))
+    for model, X in [(bnb.MultinomialNB(), weights), (bnb.ComplementNB(), weights.toarray()), (of_text, documents)]:
+        with pytest.warns(bnb.BayesNBWarning, match="tf-idf.*predictive='plugin'"):
+            model.fit(X, y)
+        model.set_params(predictive="plugin").fit(X, y)
+    bnb.MultinomialNB().fit(CountVectorizer().fit_transform(documents).astype(float), y, [0.5, 1, 1, 1])
