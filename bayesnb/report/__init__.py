@@ -11,7 +11,7 @@ import pandas as pd
 
 from bayesnb.errors import BayesNBWarning, LimitError
 from bayesnb.report import page
-from bayesnb.report.cautions import find_cautions
+from bayesnb.report.cautions import broken_assumptions, criticise_plain_model, find_cautions
 from bayesnb.report.clues import strongest_clues
 from bayesnb.report.influence import key_columns, measure_influence
 from bayesnb.report.predictions import predict_rows
@@ -99,6 +99,7 @@ def _findings(
 ) -> dict[str, Any]:
     on_step("Describing the columns")
     influence = measure_influence(study)
+    criticism = criticise_plain_model(study, influence)
     findings = {
         "study": study,
         "use": use,
@@ -107,7 +108,8 @@ def _findings(
         "clear_winner": any(clearly_sharper(study.scores, trial) for trial in study.trials.values()),
         "calibration": check_calibration(study.judged),
         "confusion": tabulate_confusion(study.judged),
-        "cautions": find_cautions(study, influence),
+        "cautions": find_cautions(study, influence, criticism),
+        "assumptions": broken_assumptions(study, criticism),
         "profiles": profile_columns(study, influence),
         "clues": strongest_clues(study),
         "comparison": compare_tables(study, use) if study.second else None,

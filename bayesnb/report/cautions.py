@@ -4,10 +4,11 @@ from typing import Any
 
 import pandas as pd
 
-from bayesnb import Categorical
+from bayesnb import Categorical, NaiveBayes
+from bayesnb.analysis.criticism.advice import NEAR_COPIES
 from bayesnb.report.copies import near_copies, repeated_rows
 from bayesnb.report.influence import Influence
-from bayesnb.report.study import Study
+from bayesnb.report.study import Study, some_positions
 
 _FEW_ROWS, _TINY_CLASS = 50, 10
 _MANY_GAPS, _MANY_REPEATS = 0.2, 0.1
@@ -15,10 +16,29 @@ _MANY_LEVELS, _ROWS_PER_LEVEL = 20, 5
 # A giveaway makes at most this share of guessing's mistakes, of which there must be a few, and is right this often.
 _MISTAKES_LEFT, _FEWEST_MISTAKES = 0.1, 10
 _GIVEAWAY, _GIVEAWAY_BY_GAPS = 0.99, 0.97
-_MOST_COMPARED = 300
+_MOST_COMPARED, _MOST_ROWS = 300, 2_000
 
 
-def find_cautions(study: Study, influence: dict[str, Influence]) -> dict[str, Any]:
+def criticise_plain_model(study: Study, influence: dict[str, Influence]) -> pd.DataFrame:
+    """What `criticise` flags, among the most telling columns that aren't text, and in a sample of the rows."""
+    names = [name for name in influence if name in study.table and name not in study.text_columns][:_MOST_COMPARED]
+    if not names:
+        return pd.DataFrame(columns=["check", "column", "other", "advice"], dtype=object)
+    rows, families = some_positions(len(study.table), _MOST_ROWS), study.model.families_
+    sample = study.table.iloc[rows][names], study.labels.iloc[rows]
+    criticism = NaiveBayes(columns={name: families[name] for name in names}).fit(*sample).criticise(*sample)
+    return criticism[criticism["flagged"]]
+
+
+def broken_assumptions(study: Study, criticism: pd.DataFrame) -> dict[str, list[tuple[str, str | None]]]:
+    """The columns of each check that the model in use fails. Near-copies have a caution of their own."""
+    if study.kind != "plain":
+        return {}
+    others = criticism[~criticism["advice"].str.startswith(NEAR_COPIES)].groupby("check")
+    return {str(check): list(zip(rows["column"], rows["other"], strict=True)) for check, rows in others}
+
+
+def find_cautions(study: Study, influence: dict[str, Influence], criticism: pd.DataFrame) -> dict[str, Any]:
     """Each kind of caution that applies, with what it applies to."""
     table, rows = study.table, len(study.table)
     used = [name for name in influence if name in table]
@@ -30,7 +50,7 @@ def find_cautions(study: Study, influence: dict[str, Influence]) -> dict[str, An
         if isinstance(study.model.families_[name], Categorical)
         and values[name] >= max(_MANY_LEVELS, present[name] / _ROWS_PER_LEVEL)
     }
-    copies = near_copies(table.loc[:, table.columns.isin(used[:_MOST_COMPARED])])
+    copies = near_copies(criticism, table.columns)
     # A copy would make rows that coincide by chance look too unlikely for that.
     repeats = repeated_rows(table[used].drop(columns=[name for group in copies for name in group[1:]])) if used else 0
     found = {

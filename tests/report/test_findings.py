@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from bayesnb import InvalidValueError, UnseenLevelWarning
+from bayesnb import Categorical, InvalidValueError, NaiveBayes, UnseenLevelWarning
 from bayesnb.report import predictions
-from bayesnb.report.cautions import find_cautions
+from bayesnb.report.cautions import criticise_plain_model, find_cautions
 from bayesnb.report.clues import strongest_clues
 from bayesnb.report.copies import near_copies, repeated_rows
 from bayesnb.report.influence import measure_influence
@@ -83,7 +83,8 @@ def test_of_many_new_rows_the_least_certain_are_listed_and_all_are_counted(study
 
 
 def test_a_clean_table_has_no_caution(study):
-    assert find_cautions(study, measure_influence(study)) == {}
+    influence = measure_influence(study)
+    assert find_cautions(study, influence, criticise_plain_model(study, influence)) == {}
 
 
 @pytest.mark.parametrize(
@@ -103,7 +104,8 @@ def test_a_clean_table_has_no_caution(study):
 )
 def test_each_fault_gets_its_caution_and_no_other(study_of, birds, change, expected):
     study = study_of(*change(*birds))
-    assert find_cautions(study, measure_influence(study)) == expected
+    influence = measure_influence(study)
+    assert find_cautions(study, influence, criticise_plain_model(study, influence)) == expected
 
 
 def test_near_copies_of_every_type_are_grouped():
@@ -122,7 +124,9 @@ def test_near_copies_of_every_type_are_grouped():
             "address": [f"a{row}" for row in range(300)],
         }
     )
-    assert near_copies(table) == [["cm", "inches"], ["grade", "grade code"]]
+    labels, model = np.arange(300) % 2, NaiveBayes(columns=dict.fromkeys(["name", "address"], Categorical()))
+    criticism = model.fit(table, labels).criticise(table, labels)
+    assert near_copies(criticism, table.columns) == [["cm", "inches"], ["grade", "grade code"]]
 
 
 def test_rows_that_coincide_by_chance_are_no_repeats():

@@ -65,6 +65,14 @@ def test_the_lower_log_loss_is_chosen(page_of, text_of, birds):
     assert "It is surer than it should be" in text_of(page_of(copies, labels, choice="plain"))
 
 
+def test_what_the_plain_model_gets_wrong_is_named(page_of, text_of, birds):
+    table, labels = birds
+    assert "suit the plain model" not in text_of(page_of(table, labels))
+    text = text_of(page_of(table.assign(wind=np.exp(table["wind"] / 3 + table["mass"] / 70)), labels))
+    assert "these go together: mass with wind." in text
+    assert "follow a bell curve, and they don’t in wind." in text
+
+
 def test_a_large_table_is_scored_on_a_sample_and_says_so(page_of, text_of, birds, monkeypatch):
     monkeypatch.setattr(study, "_MOST_SCORED", 150)
     text = text_of(page_of(*birds))
