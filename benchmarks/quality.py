@@ -1,14 +1,16 @@
-"""Accuracy, log loss and interval coverage on a folder of tables, beside scikit-learn.
+"""Accuracy, log loss and interval coverage on a folder of tables, beside scikit-learn and CatBoost.
 
     python -m benchmarks.quality FOLDER [--no-peers]
 
 Each table is a UTF-8 CSV, gzipped or not, whose class is the column `label`. A column named `text` is raw text.
+CatBoost takes part if it is installed.
 """
 
 import argparse
 import time
 import warnings
 from collections.abc import Callable, Iterator
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -54,7 +56,23 @@ def logistic(X: pd.DataFrame) -> Any:
     return make_pipeline(make_column_transformer(*parts), tuned)
 
 
-def models(X: pd.DataFrame, peers: bool) -> dict[str, Any]:
+def catboost(X: pd.DataFrame) -> Any:
+    """300 boosted trees at the learning rate that CatBoost picks, on the numbers and the one-hot levels."""
+    from catboost import CatBoostClassifier
+
+    levels = list(X.select_dtypes(exclude="number"))
+    encoder = make_column_transformer((OneHotEncoder(handle_unknown="ignore"), levels), remainder="passthrough")
+    trees = CatBoostClassifier(iterations=300, border_count=64, verbose=False, allow_writing_files=False)
+    return make_pipeline(encoder.set_params(sparse_threshold=0), trees)
+
+
+def peers(X: pd.DataFrame) -> dict[str, Any]:
+    """The other libraries' models that suit a table."""
+    boosted = {"catboost": catboost(X)} if find_spec("catboost") and "text" not in X else {}
+    return {"logistic": logistic(X)} | boosted
+
+
+def models(X: pd.DataFrame, with_peers: bool) -> dict[str, Any]:
     """The models to compare on one table."""
     columns = {"text": bnb.Text()} if "text" in X else None
     return {
@@ -63,7 +81,7 @@ def models(X: pd.DataFrame, peers: bool) -> dict[str, Any]:
         "weights": bnb.NaiveBayes(columns=columns, calibration="weights"),
         "tan": bnb.NaiveBayes(columns=columns, dependence="tan"),
         "auto": bnb.AutoNaiveBayes(columns=columns),
-    } | ({"logistic": logistic(X)} if peers else {})
+    } | (peers(X) if with_peers else {})
 
 
 def cross_validate(model: Any, X: pd.DataFrame, y: pd.Series) -> dict[str, float]:
@@ -112,7 +130,7 @@ def main() -> None:
     """Score every model on every table."""
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--no-peers", action="store_true", help="leave out logistic regression, which is slow")
+    parser.add_argument("--no-peers", action="store_true", help="leave out the other libraries, which are slow")
     options = parser.parse_args()
     for category in (bnb.UnseenLevelWarning, FutureWarning):
         warnings.simplefilter("ignore", category)
