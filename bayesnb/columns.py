@@ -28,6 +28,8 @@ class Column:
 
 
 def _concentration(given: Any) -> Any:
+    if isinstance(given, str):
+        return arguments.choice("A column's concentration, if it is no number,", given, (priors.POOLED,))
     return None if given is None else by_class(priors.concentration, given)
 
 
@@ -39,7 +41,7 @@ class Categorical(Column):
     ----------
     levels : list, optional
         Every level that may occur, in order. By default, those seen and those that `concentration` names, sorted.
-    concentration : float, dict or ByClass, optional
+    concentration : float, dict, ByClass or "pooled", optional
         The prior's pseudo-count for every level, or ``{level: count}``. By default, the model's.
     """
 
@@ -106,7 +108,7 @@ class Binned(Column):
         The rising cut points. By default they are quantiles of the first rows seen.
     bins : int, optional
         How many quantile bins. By default the cube root of the number of rows, from 3 to 16.
-    concentration : float, list or ByClass, optional
+    concentration : float, list, ByClass or "pooled", optional
         The prior's pseudo-count for every bin, or one for each. By default, the model's.
     """
 
@@ -141,7 +143,7 @@ class Bernoulli(Column):
     ----------
     threshold : float or None, default 0.0
         A value above it is present. None takes only 0 and 1.
-    concentration : float, dict or ByClass, optional
+    concentration : float, dict, ByClass or "pooled", optional
         The prior's pseudo-count for both outcomes, or ``{False: count, True: count}``. On a sparse matrix, a list
         gives one for each column. By default, the model's.
     """
@@ -188,7 +190,7 @@ class Multinomial(Column):
 
     Parameters
     ----------
-    concentration : float, list, dict or ByClass, optional
+    concentration : float, list, dict, ByClass or "pooled", optional
         The prior's pseudo-count for every column, or one for each. By default, the model's.
     """
 
@@ -224,7 +226,7 @@ class Text(Column):
     tokenizer : callable, optional
         From a document to its words. By default: lower-case words for scripts that use spaces, and character
         1- and 2-grams for those that don't, such as Chinese and Japanese.
-    concentration : float or ByClass, optional
+    concentration : float, ByClass or "pooled", optional
         The prior's pseudo-count for every word. By default, the model's.
     """
 

@@ -10,6 +10,8 @@ from bayesnb.errors import InvalidTypeError, InvalidValueError, show, show_all
 
 __all__ = ["ByClass", "NormalInverseGamma", "Prevalence"]
 
+POOLED = "pooled"
+
 
 def settle(declaration: object, **checked: Any) -> None:
     """Store the checked form of a frozen dataclass's fields."""
@@ -123,11 +125,11 @@ class Priors:
     predictive: str = "posterior"
 
     def __post_init__(self) -> None:
-        learned = isinstance(self.concentration, str) and choice("concentration", self.concentration, ("auto",))
+        named = isinstance(self.concentration, str) and choice("concentration", self.concentration, ("auto", POOLED))
         of_classes = self.class_concentration
         settle(
             self,
-            concentration=learned or by_class(concentration, self.concentration),
+            concentration=named or by_class(concentration, self.concentration),
             gaussian=by_class(gaussian_prior, self.gaussian),
             class_concentration=None if of_classes is None else concentration(of_classes, "class_concentration"),
             class_prior=_class_prior(self.class_prior),
@@ -143,6 +145,11 @@ class Priors:
 
 def concentration(value: Any, name: str = "concentration") -> Any:
     """A Dirichlet prior in its checked form: one number, or one for each level, by name or in order."""
+    if isinstance(value, str) and value == POOLED:
+        raise InvalidValueError(
+            f"{name} can't be 'pooled' here. That prior is shared by all the classes of a column, so give it as "
+            "NaiveBayes(concentration='pooled'), or as the whole concentration of one column."
+        )
     if hasattr(value, "items"):
         if any(hasattr(alpha, "items") for _, alpha in value.items()):
             raise InvalidTypeError(

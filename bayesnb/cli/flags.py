@@ -33,7 +33,8 @@ Table = Annotated[Path, typer.Argument(metavar="TABLE", help="A CSV, TSV, Excel,
 Target = Annotated[str, typer.Option("--target", "-t", metavar="COL", help="The column that holds each row's class.")]
 Auto = Annotated[bool, typer.Option("--auto", help="Use AutoNaiveBayes, the most accurate model.")]
 Concentration = Annotated[
-    str | None, typer.Option(metavar="λ", help="Pseudo-count of every level: 1 by default, 0 for none, or 'auto'.")
+    str | None,
+    typer.Option(metavar="λ", help="Pseudo-count of every level: 1 by default, 0 for none, 'auto' or 'pooled'."),
 ]
 Loss = Annotated[
     Path | None, typer.Option(metavar="TABLE", help="Costs: a row for each action, a column for each true class.")
@@ -82,10 +83,10 @@ def concentration(given: Concentration, auto: bool) -> float | str:
         return 1.0
     if auto:
         raise InvalidValueError("--auto chooses its own priors. Leave out --auto or --concentration.")
-    if given.lower() == "auto":
-        return "auto"
+    if given.lower() in ("auto", "pooled"):
+        return given.lower()
     if not 0 <= number(given) < math.inf:
-        raise InvalidValueError(f"--concentration must be a number from 0 up, or 'auto', not {show(given)}.")
+        raise InvalidValueError(f"--concentration must be a number from 0 up, 'auto' or 'pooled', not {show(given)}.")
     return number(given)
 
 

@@ -724,7 +724,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     @property
     def concentration_(self) -> Any:
-        """The λ in use, which is the one chosen if `concentration` is "auto"."""
+        """The λ in use: the one chosen if `concentration` is "auto", and the word "pooled" for that prior."""
         return self._posterior.priors.concentration
 
     @property

@@ -16,8 +16,10 @@ class NaiveBayes(Classifier):
 
     Parameters
     ----------
-    concentration : float or "auto", default 1.0
+    concentration : float, "auto" or "pooled", default 1.0
         λ of every Dirichlet prior. 0 is maximum likelihood, 1 is Laplace's rule, and "auto" chooses by leave-one-out.
+        "pooled" pulls each class toward its column's shares, and each level of a parent toward its class, by as much
+        as the counts suggest (empirical Bayes).
     gaussian_prior : {"auto", "reference", "mle"}, NormalInverseGamma or ByClass, default "auto"
         The prior of Gaussian columns. "auto" is weak, has no units, and is derived from the rows (empirical Bayes).
     columns : family or dict, optional
@@ -26,7 +28,7 @@ class NaiveBayes(Classifier):
     classes : list, optional
         Every label that may occur, with or without rows. By default, those seen.
     class_concentration : float or dict, optional
-        λ of the class prior alone. By default, `concentration`.
+        λ of the class prior alone. By default `concentration`, or 1 if that is "pooled".
     class_prior : dict, Prevalence or "uniform", optional
         ``{label: probability}``, or a `Prevalence`. The training labels don't update it.
     predictive : {"posterior", "plugin"}, default "posterior"

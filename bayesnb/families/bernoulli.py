@@ -12,9 +12,19 @@ from bayesnb.engine.kernels import elementwise
 from bayesnb.engine.layout import Layout
 from bayesnb.engine.sparse import class_totals, restyled
 from bayesnb.engine.variates import Entries, Variates
+from bayesnb.families import pooling
 from bayesnb.families.base import Drawn, LeftOut, minus, weighted
 from bayesnb.families.block import Block
-from bayesnb.families.dirichlet import Beta, Concentration, Observed, by_level, concentrations, draw_level, update
+from bayesnb.families.dirichlet import (
+    Beta,
+    Concentration,
+    Observed,
+    by_level,
+    concentrations,
+    draw_level,
+    pooled_factors,
+    update,
+)
 from bayesnb.families.fitted import Fitted
 from bayesnb.families.vector import VectorFamily
 from bayesnb.priors import Priors
@@ -86,6 +96,25 @@ class Bernoulli(VectorFamily):
         alpha, counts = (np.stack(pair, axis=-1).reshape(*pair[0].shape[:-1], -1) for pair in pairs)
         return alpha, counts, Layout(np.array([fitted.layout.size]), np.array([2]))
 
+    def _by_word(self, fitted: Fitted) -> Floats:
+        """The counts, of shape (words, classes, 2)."""
+        return np.stack([fitted.statistics.absences.T, fitted.statistics.count.T], axis=-1)
+
+    def pooled(self, fitted: Fitted) -> CellTable:
+        return pooling.concentration(self._by_word(fitted)).swapaxes(0, 1).reshape(len(fitted.classes), -1)
+
+    def _distinct_words(self, fitted: Fitted) -> tuple[Floats, Places]:
+        return np.unique(self._by_word(fitted), axis=0, return_inverse=True)
+
+    def _pooled_without(self, fitted: Fitted, label: int, share: float) -> Floats:
+        """Each class's log probability of each outcome, once a row with that outcome has left one class."""
+        counts, which = fitted.derived(self._distinct_words)  # Most words are rare, and so have the same counts.
+        word, outcome = np.divmod(np.arange(2 * len(counts)), 2)
+        chances = pooling.predictive_without(
+            counts, word, np.full(len(word), label), outcome, np.full(len(word), share)
+        )
+        return np.log(chances).reshape(len(counts), 2, -1)[which.ravel()].reshape(-1, len(fitted.classes)).T
+
     def _words(self, fitted: Fitted) -> "_Words":
         return _Words.of(self.log_probability(fitted).reshape(-1, 2 * fitted.layout.size))
 
@@ -100,6 +129,9 @@ class Bernoulli(VectorFamily):
         terms = self.log_predictive(fitted, vectors, plugin)
         groups = pd.DataFrame({"label": left_out.labels, "share": left_out.shares}).groupby(["label", "share"])
         for (label, share), rows in groups.indices.items():
+            if len(pooled_factors(fitted)):
+                terms[rows] = _Words.of(self._pooled_without(fitted, label, share)).total(vectors.take(rows))
+                continue
             prior = Beta(*(table[[label]] for table in fitted.prior))
             observed = Observed(*(table[[label]] for table in fitted.derived(self.observed)))
             words = _Words.of(update(prior, observed, hits=share).log_probability)

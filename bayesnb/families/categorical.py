@@ -8,9 +8,10 @@ from bayesnb.engine import levels
 from bayesnb.engine.cells import Cells, entries, locate
 from bayesnb.engine.kernels import SHORT
 from bayesnb.engine.variates import Variates
+from bayesnb.families import pooling
 from bayesnb.families.base import Drawn, LeftOut, weighted
 from bayesnb.families.block import Block
-from bayesnb.families.dirichlet import Beta, DirichletFamily, Observed, draw_level, update
+from bayesnb.families.dirichlet import Beta, DirichletFamily, Observed, by_stratum, draw_level, pooled_factors, update
 from bayesnb.families.fitted import Fitted
 from bayesnb.shapes import DrawnWeights, Floats, Frequencies, Joint, Labels, Places, Terms, Weights
 
@@ -26,6 +27,9 @@ class Categorical(DirichletFamily[Cells]):
         terms = self.log_probability(fitted).take(located.place, axis=-1)
         if left_out is not None:
             terms[left_out.labels, np.arange(len(left_out.rows))] = self._in_own_class(fitted, located.place, left_out)
+            for factor in pooled_factors(fitted):
+                places = located.place[:, factor] - fitted.layout.starts[factor]
+                terms[..., factor] = _pooled_left_out(by_stratum(fitted, factor), places, left_out).T
         return terms if located.present.all() else np.where(located.present, terms, 0)
 
     def _in_own_class(self, fitted: Fitted, places: Places, left_out: LeftOut) -> Floats:
@@ -64,6 +68,24 @@ class Categorical(DirichletFamily[Cells]):
             rows = np.flatnonzero((labels == label) & (strata == stratum))
             codes[rows] = rng.choice(chances.shape[-1], len(rows), p=chances[label, stratum])
         return codes
+
+
+def _pooled_left_out(counts: Floats, places: Places, left_out: LeftOut) -> Floats:
+    """One factor's terms, of shape (rows, classes). A row is part of every class's prior, so all of them change."""
+    which_share, shares = pd.factorize(left_out.shares)
+    shape = (len(shares), *counts.shape)
+    which, cases = pd.factorize((which_share * shape[1] + left_out.labels) * counts[0].size + places)
+    which_share, label, stratum, level = np.unravel_index(cases, shape)
+    chances = pooling.predictive_without(counts[None, :, 0], 0 * label, label, level, shares[which_share])
+    if (child := stratum > 0).any():
+        label, stratum, level, share = label[child], stratum[child], level[child], shares[which_share[child]]
+        removed = pooling.Removed.one_level(label, stratum - 1, level, share, counts.shape[-1])
+        worth = np.tile(pooling.strength(counts[:, 1:]), (len(label), 1))
+        worth[np.arange(len(label)), label] = pooling.strength_without(counts[:, 1:], removed)[0]
+        hits = pooling.without(counts[:, stratum, level].T, label, share)
+        rows = pooling.without(counts.sum(axis=2)[:, stratum].T, label, share)
+        chances[child] = (hits + worth * chances[child]) / (rows + worth)
+    return np.log(chances)[which]
 
 
 FAMILY = Categorical()

@@ -18,10 +18,11 @@ from bayesnb.data.features import Feature
 from bayesnb.engine.kernels import elementwise, map_rows, padded, roomy
 from bayesnb.engine.layout import Layout
 from bayesnb.engine.variates import log_beta, log_gamma
+from bayesnb.families import pooling
 from bayesnb.families.base import Family, Marginal, Read, minus
 from bayesnb.families.fitted import Fitted
-from bayesnb.priors import Priors, for_classes, in_order
-from bayesnb.shapes import CellMask, CellTable, Classes, Floats, Label
+from bayesnb.priors import POOLED, Priors, for_classes, in_order
+from bayesnb.shapes import CellMask, CellTable, Classes, Floats, Label, Places
 
 Concentration = float | tuple[float, ...] | dict[Label, float]
 
@@ -110,9 +111,22 @@ def draw_level(posterior: Beta, place: int, draws: int, rng: np.random.Generator
 
 
 def concentrations(feature: Feature, priors: Priors, classes: Classes) -> list[Concentration]:
-    """Each class's concentration for a feature: its own, or else the model's."""
-    given = feature.column.concentration
-    return for_classes(priors.concentration if given is None else given, classes, feature.name)
+    """Each class's concentration for a feature: its own, or else the model's. NaN stands for a pooled one."""
+    given = priors.concentration if feature.column.concentration is None else feature.column.concentration
+    return for_classes(np.nan if given == POOLED else given, classes, feature.name)
+
+
+def pooled_factors(fitted: Fitted) -> Places:
+    """The factors whose prior follows from their counts."""
+    return np.flatnonzero(
+        np.isnan(fitted.declared[0][..., fitted.layout.starts[:-1]].reshape(-1, len(fitted.block.features))[0])
+    )
+
+
+def by_stratum(fitted: Fitted, factor: int) -> Floats:
+    """One factor's counts, of shape (classes, strata, levels)."""
+    counts = fitted.statistics.count[:, fitted.layout.span(factor)]
+    return counts.reshape(len(counts), fitted.layout.strata[factor], -1)
 
 
 def by_level(given: Concentration, feature: Feature, levels: tuple[Label, ...]) -> float | list[float]:
@@ -143,7 +157,24 @@ class DirichletFamily(Family[Read]):
 
     def prior(self, fitted: Fitted) -> Beta:
         concentration, _, layout = fitted.derived(self.by_level)
+        if len(pooled_factors(fitted)):
+            # Reweighted counts scatter more than real ones, and would ask for less pooling.
+            derived = self.pooled(fitted) if fitted.original is None else fitted.original.prior.alpha
+            concentration = np.broadcast_to(derived, concentration.shape)
         return Beta.of(concentration, layout)
+
+    def pooled(self, fitted: Fitted) -> CellTable:
+        """Each level's concentration, where classes borrow from each other, and a parent's levels from their class."""
+        concentration = fitted.declared.concentration.copy()
+        for factor in pooled_factors(fitted):
+            counts = by_stratum(fitted, factor)
+            prior = pooling.concentration(counts[None, :, 0]).swapaxes(0, 1)
+            if counts.shape[1] > 1:
+                posterior = prior + counts[:, :1]
+                below = pooling.concentration(counts[:, 1:], posterior / posterior.sum(axis=2, keepdims=True))
+                prior = np.concatenate([prior, below], axis=1)
+            concentration[:, fitted.layout.span(factor)] = prior.reshape(len(counts), -1)
+        return concentration
 
     def observed(self, fitted: Fitted) -> Observed:
         """The counts, each beside those of its Dirichlet's other levels."""
@@ -163,7 +194,7 @@ class DirichletFamily(Family[Read]):
         return np.any([(table == 0).any(axis=0) for table in fitted.declared], axis=0)
 
     def evidence(self, fitted: Fitted) -> float:
-        concentration, counts, layout = fitted.derived(self.by_level)
+        concentration, (_, counts, layout) = fitted.prior.alpha, fitted.derived(self.by_level)
         modelled = fitted.block.modelled.repeat(layout.size // fitted.layout.size)
         widths = layout.widths[layout.factor]
         return sum(
@@ -189,4 +220,8 @@ class DirichletFamily(Family[Read]):
                 return f"Dirichlet(λ={alpha[0]:.4g})"
             return f"Dirichlet({', '.join(f'{value:.4g}' for value in alpha[:8])}{', ...' * (len(alpha) > 8)})"
 
+        if len(pooled_factors(fitted)):
+            worth = (fitted.prior.alpha + fitted.prior.beta)[:, -1]
+            centre = "class" if fitted.layout.strata[0] > 1 else "column"
+            return [f"pooled: Dirichlet about the {centre}'s shares, worth {rows:.3g}" for rows in worth]
         return [in_words(alpha[: len(alpha) // fitted.layout.strata[0]]) for alpha in fitted.prior.alpha]

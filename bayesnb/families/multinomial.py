@@ -14,13 +14,14 @@ from scipy import sparse, special
 from bayesnb import limits
 from bayesnb.conjugate._arithmetic import log_rising
 from bayesnb.conjugate.categorical import Counts
-from bayesnb.data.vectors import Vectors
+from bayesnb.data.vectors import Vectors, Words
 from bayesnb.engine.kernels import elementwise
-from bayesnb.engine.sparse import class_totals, map_vectors
+from bayesnb.engine.sparse import class_totals, map_vectors, restyled
 from bayesnb.engine.variates import Entries, Variates, log_gamma
+from bayesnb.families import pooling
 from bayesnb.families.base import Drawn, LeftOut, weighted
 from bayesnb.families.block import Block
-from bayesnb.families.dirichlet import Beta, Observed, update
+from bayesnb.families.dirichlet import Beta, Observed, pooled_factors, update
 from bayesnb.families.fitted import Fitted
 from bayesnb.families.vector import VectorFamily
 from bayesnb.shapes import DrawnWeights, Floats, Frequencies, Labels, Places
@@ -60,6 +61,12 @@ class Multinomial(VectorFamily):
         return terms + repeats, _length_terms(fitted, vectors.matrix)
 
     def log_predictive_left_out(self, fitted: Fitted, vectors: Vectors, plugin: bool, left_out: LeftOut) -> Floats:
+        if len(pooled_factors(fitted)):
+            return map_vectors(
+                lambda chunk, rows: _pooled_left_out(fitted, chunk, plugin, left_out.take(rows)),
+                vectors,
+                len(fitted.classes),
+            )
         terms, learned = (
             self.log_predictive(fitted, vectors, plugin),
             fitted.block.cells(left_out.training).take(left_out.rows),
@@ -144,6 +151,22 @@ class Multinomial(VectorFamily):
         while (source[source] != source).any():
             source = source[source]
         return sparse.csr_array((np.ones(len(rows)), (rows, tokens[source])), shape=(len(labels), fitted.layout.size))
+
+
+def _pooled_left_out(fitted: Fitted, vectors: Vectors, plugin: bool, left_out: LeftOut) -> Floats:
+    """A row is part of every class's pooled prior, so all of them change."""
+    counts, matrix, rows, labels = fitted.statistics.count, vectors.matrix, vectors.rows, left_out.labels
+    taken = restyled(matrix, left_out.shares[rows] * matrix.data)
+    hits = pooling.without(counts.T[matrix.indices], labels[rows], taken.data)
+    vanishes = isinstance(fitted.block.features[0], Words) & (hits.sum(axis=1) <= 1e-11 * taken.data)
+    worth, total = pooling.strength_without(counts[None], pooling.Removed(0 * labels, labels, taken, vanishes))
+    alpha = hits + ((worth / total)[rows] * (hits.sum(axis=1) + 1))[:, None]
+    sizes = pooling.without(np.tile(counts.sum(axis=1), (len(labels), 1)), labels, _lengths(taken)) + worth[:, None]
+    known = np.where(vanishes, 0, matrix.data)[:, None]
+    by_row = sparse.csr_array((np.ones(len(rows)), np.arange(len(rows)), matrix.indptr), shape=(len(labels), len(rows)))
+    if plugin:
+        return by_row @ (known * np.log(alpha / sizes[rows]))
+    return by_row @ elementwise(log_rising, alpha, known) - elementwise(log_rising, sizes, by_row @ known)
 
 
 def _total(fitted: Fitted) -> Floats:

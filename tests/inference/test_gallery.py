@@ -117,6 +117,20 @@ def test_a_learned_concentration_follows_the_evidence():
     assert_inside(draws["concentration"], [lower], [upper])
 
 
+@pytest.mark.slow
+def test_the_pooled_prior_is_near_the_full_hierarchy():
+    script, draws = run("pooled")
+    rows, counts = dict(enumerate(script.counts.sum(axis=1))), {"x": dict(enumerate(script.counts.tolist()))}
+
+    def distance(concentration):
+        summary = bnb.NaiveBayes.from_counts(rows, counts, concentration=concentration).summary().query("column == 'x'")
+        return np.abs(
+            (summary["mean"] - draws["predictive"].mean(axis=0).ravel()) / draws["predictive"].std(axis=0).ravel()
+        ).max()
+
+    assert distance("pooled") < 1 < distance(1.0)
+
+
 @pytest.mark.parametrize("program", sorted(GALLERY.glob("*.py")), ids=lambda path: path.stem)
 def test_each_program_is_independent_listed_and_tested(program):
     assert "bayesnb" not in program.read_text(encoding="utf-8")
