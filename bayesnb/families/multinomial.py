@@ -156,10 +156,13 @@ class Multinomial(VectorFamily):
 def _pooled_left_out(fitted: Fitted, vectors: Vectors, plugin: bool, left_out: LeftOut) -> Floats:
     """A row is part of every class's pooled prior, so all of them change."""
     counts, matrix, rows, labels = fitted.statistics.count, vectors.matrix, vectors.rows, left_out.labels
-    taken = restyled(matrix, left_out.shares[rows] * matrix.data)
-    hits = pooling.without(counts.T[matrix.indices], labels[rows], taken.data)
+    learned = fitted.block.cells(left_out.training).take(left_out.rows)
+    taken = restyled(learned.matrix, left_out.shares[learned.rows] * learned.matrix.data)
+    hits = pooling.without(counts.T[taken.indices], labels[learned.rows], taken.data)
     vanishes = isinstance(fitted.block.features[0], Words) & (hits.sum(axis=1) <= 1e-11 * taken.data)
     worth, total = pooling.strength_without(counts[None], pooling.Removed(0 * labels, labels, taken, vanishes))
+    asked = np.isin(learned.rows * counts.shape[1] + taken.indices, rows * counts.shape[1] + matrix.indices)
+    hits, vanishes = hits[asked], vanishes[asked]
     alpha = hits + ((worth / total)[rows] * (hits.sum(axis=1) + 1))[:, None]
     sizes = pooling.without(np.tile(counts.sum(axis=1), (len(labels), 1)), labels, _lengths(taken)) + worth[:, None]
     known = np.where(vanishes, 0, matrix.data)[:, None]
