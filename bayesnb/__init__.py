@@ -17,7 +17,7 @@ _EXPORTS = {
         "LimitError",
         "UnseenLevelWarning",
     ),
-    "priors": ("ByClass", "NormalInverseGamma", "Prevalence"),
+    "priors": ("ByClass", "NormalInverseGamma", "NormalInverseWishart", "Prevalence"),
     "columns": import_module(f"{__name__}.columns").__all__,
     "posterior.intervals": ("Interval",),
     "analysis.decisions": ("Decision",),

@@ -10,7 +10,17 @@ from bayesnb import arguments, limits, priors
 from bayesnb.errors import InvalidTypeError, InvalidValueError, show, show_all
 from bayesnb.priors import by_class, settle
 
-__all__ = ["Bernoulli", "Binned", "Categorical", "Gaussian", "Multinomial", "Poisson", "SuperParent", "Text"]
+__all__ = [
+    "Bernoulli",
+    "Binned",
+    "Categorical",
+    "Gaussian",
+    "Multinomial",
+    "MultivariateGaussian",
+    "Poisson",
+    "SuperParent",
+    "Text",
+]
 
 
 @dataclass(frozen=True)
@@ -96,6 +106,53 @@ class Gaussian(Column):
 
     def __post_init__(self) -> None:
         settle(self, prior=None if self.prior is None else by_class(priors.gaussian_prior, self.prior))
+
+
+@dataclass(frozen=True, repr=False)
+class MultivariateGaussian(Column):
+    """A tuple of columns as correlated measurements, under a Normal-InverseWishart prior.
+
+    A prediction marginalises the cells that are missing. Fitting leaves a row out of this factor unless it has them
+    all, and warns of that. `summary` calls the factor "measurements", and its columns are the levels.
+
+    Parameters
+    ----------
+    prior : NormalInverseWishart or ByClass, optional
+        By default it follows from the statistics and has no units: each variance has the prior of ``Gaussian("auto")``.
+    shared : bool, default False
+        Whether all the classes have one covariance. That takes far fewer rows to learn.
+
+    Examples
+    --------
+    >>> from bayesnb import NaiveBayes
+    >>> X = [[1.0, 1.1], [2.0, 1.9], [3.0, 3.1], [1.0, 2.1], [2.0, 2.9], [3.0, 4.1]]
+    >>> model = NaiveBayes(columns={(0, 1): MultivariateGaussian(shared=True)}).fit(X, list("aaabbb"))
+    >>> model.predict([[4.0, 4.0], [0.0, 1.0]]).tolist()
+    ['a', 'b']
+    """
+
+    prior: Any = None
+    shared: bool = False
+
+    family = "multivariate"
+    reads = "measurements"
+    prior_fields = ("prior",)
+
+    def __post_init__(self) -> None:
+        if not isinstance(arguments.plain(self.shared), bool):
+            raise InvalidTypeError(f"shared must be True or False, not {show(self.shared)}.")
+        settle(self, shared=bool(self.shared))
+        if self.prior is None:
+            return
+        each = self.prior.priors.values() if isinstance(self.prior, priors.ByClass) else [self.prior]
+        if not all(isinstance(prior, priors.NormalInverseWishart) for prior in each):
+            raise InvalidTypeError(
+                f"The prior of MultivariateGaussian is a NormalInverseWishart(...), or ByClass({{label: prior}}) of "
+                f"them, not {show(self.prior)}. Leave it out for the default."
+            )
+        covariances = [(prior.degrees, prior.scale) for prior in each]
+        if self.shared and covariances.count(covariances[0]) < len(covariances):
+            raise InvalidValueError("A shared covariance has one prior. Give every class the same degrees and scale.")
 
 
 @dataclass(frozen=True, repr=False)

@@ -3,12 +3,14 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
+from bayesnb import limits
 from bayesnb.arguments import choice, distinct_values, is_list, number, plain, pseudo_count
 from bayesnb.errors import InvalidTypeError, InvalidValueError, show, show_all
 
-__all__ = ["ByClass", "NormalInverseGamma", "Prevalence"]
+__all__ = ["ByClass", "NormalInverseGamma", "NormalInverseWishart", "Prevalence"]
 
 POOLED = "pooled"
 
@@ -69,6 +71,99 @@ class NormalInverseGamma:
         """
         sd, rows = number("sd", sd, above=0), number("rows", rows, above=0)
         return cls(mean, rows, rows / 2, sd * sd * rows / 2)
+
+
+@dataclass(frozen=True)
+class NormalInverseWishart:
+    """A prior on correlated measurements: Σ ~ InverseWishart(degrees, scale), and μ ~ Normal(mean, Σ / strength).
+
+    Parameters
+    ----------
+    mean : float, list or dict
+        The centre of the prior on the means: one for all the columns, or one for each, in order or by name.
+    strength : float
+        How many rows that centre is worth.
+    degrees : float
+        Above the number of columns less one. Each variance's prior is worth ``degrees - columns + 1`` rows.
+    scale : float, matrix or DataFrame
+        The sums of squares and products of those rows: a symmetric, positive definite matrix, in the columns' order or
+        by name. A number stands for that multiple of the identity.
+
+    Examples
+    --------
+    >>> NormalInverseWishart(mean=[170, 70], strength=1, degrees=4, scale=[[300, 150], [150, 400]]).scale
+    ((300.0, 150.0), (150.0, 400.0))
+    """
+
+    mean: Any
+    strength: float
+    degrees: float
+    scale: Any
+
+    def __post_init__(self) -> None:
+        rows = partial(_by_column, partial(_by_column, partial(number, "Each entry of scale")))
+        is_number = not (is_list(self.scale) or isinstance(self.scale, Mapping))
+        settle(
+            self,
+            mean=_by_column(_centre, self.mean),
+            strength=pseudo_count("strength", self.strength, positive=True),
+            degrees=pseudo_count("degrees", self.degrees, positive=True),
+            scale=number("scale", self.scale, above=0) if is_number else rows(self.scale),
+        )
+        if not is_number:
+            _refuse_unless_covariance(self.scale)
+        for given in (self.mean, self.scale):
+            if not isinstance(given, float):
+                self._refuse_few_degrees(len(given))
+
+    def _refuse_few_degrees(self, columns: int) -> None:
+        number(f"For {columns} columns, the degrees of NormalInverseWishart", self.degrees, above=columns - 1)
+
+    def _over(self, columns: tuple[str, ...]) -> tuple[Any, float, float, Any]:
+        """The four fields for these columns. A mean or a scale that is one number stays so."""
+        self._refuse_few_degrees(len(columns))
+        mean, scale = self.mean, self.scale
+        if not isinstance(mean, float):
+            mean = in_order(mean, columns, "The mean of NormalInverseWishart", "column")
+        return mean, self.strength, self.degrees, scale if isinstance(scale, float) else _matrix(scale, columns)
+
+
+def _centre(value: Any) -> float:
+    centre = number("mean", value)
+    if abs(centre) > limits.MEASUREMENT:
+        raise InvalidValueError(f"mean must be within ±{limits.MEASUREMENT:g}, as measurements are, not {centre:g}.")
+    return centre
+
+
+def _by_column(check: Callable[[Any], Any], given: Any) -> Any:
+    """Checked values by name if they have names, as in a Series or a DataFrame, or else in order, or just one."""
+    if hasattr(given, "items"):
+        named = dict(given.items())
+        if all(isinstance(name, str) for name in named) or isinstance(given, Mapping):
+            return {str(name): check(value) for name, value in named.items()}
+        given = named.values()
+    return tuple(map(check, given)) if is_list(given) else check(given)
+
+
+def _matrix(scale: Any, columns: tuple[Any, ...]) -> list[list[float]]:
+    ordered = partial(in_order, keys=columns, owner="The scale of NormalInverseWishart", noun="column")
+    return [ordered(row) for row in ordered(scale)]
+
+
+def _refuse_unless_covariance(scale: Any) -> None:
+    import numpy as np  # Not at the top, since `bayesnb --help` imports this module.
+
+    rows = scale.values() if isinstance(scale, dict) else scale
+    if not rows or any(isinstance(row, float) or len(row) != len(scale) for row in rows):
+        raise InvalidValueError(f"scale must be a number or a square matrix, not {show(scale)}.")
+    matrix = np.array(_matrix(scale, tuple(scale if isinstance(scale, dict) else range(len(scale)))))
+    with np.errstate(all="ignore"):
+        units = np.sqrt(matrix.diagonal())
+        matrix = matrix / units / units[:, None]
+    if not (np.allclose(matrix, matrix.T, atol=1e-6) and np.linalg.eigvalsh(matrix)[0] > 1e-13):
+        raise InvalidValueError(
+            f"scale must be symmetric and positive definite, as a covariance is, and {show(scale)} is not."
+        )
 
 
 @dataclass(frozen=True)

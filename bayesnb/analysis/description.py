@@ -95,6 +95,8 @@ def _line(posterior: Posterior, feature: Feature, factors: list[tuple[Fitted, in
         return feature.name, f"{_family(feature)}, constant, so ignored", []
     averaged = bool(posterior.statistics.structure.members)
     notes = [_use(posterior, fitted, factor) for fitted, factor in (factors[:1] if averaged else factors)]
+    if skipped := first.family.skipped(first.statistics, posterior.statistics.class_counts):
+        notes.append(f"leaves out {skipped:,.10g} incomplete rows")
     priors = first.family.describe(first)
     by_class = [f"{label}: {prior}" for label, prior in zip(posterior.classes[:_MOST_CLASSES], priors, strict=False)]
     shown = priors[:1] if len(set(priors)) == 1 else by_class + ["..."] * (len(priors) > _MOST_CLASSES)
@@ -103,6 +105,8 @@ def _line(posterior: Posterior, feature: Feature, factors: list[tuple[Fitted, in
 
 def _family(feature: Feature) -> str:
     name = type(feature.resolved).__name__
+    if feature.store == "dense":
+        return f"{name} of {show_all(feature.levels, 6)}{', one covariance' * feature.column.shared}"
     if feature.store == "sparse":
         return f"{name}, {feature.width:,} {'columns' if feature.levels == feature.sources else 'words'}"
     return f"{name} over {show_all(feature.levels, 6)}" if feature.levels else name

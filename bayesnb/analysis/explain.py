@@ -21,10 +21,11 @@ Part = tuple[Any, ...]  # Rows, their column, their terms' names, and the terms.
 def explain(posterior: Posterior, encoded: Encoded) -> pd.DataFrame:
     """Terms indexed by (row, column, term), which add up to each row's joint."""
     schema, rows, classes = posterior.schema, encoded.rows, len(posterior.classes)
-    size = classes * (rows * len(schema.features) + sum(vectors.matrix.nnz for vectors in encoded.vectors.values()))
+    cell_count = sum(len(_columns(feature)) for feature in schema.features)
+    size = classes * (rows * cell_count + sum(vectors.matrix.nnz for vectors in encoded.vectors.values()))
     limits.refuse_above(limits.RESULT_NUMBERS // 2, size, "The number of terms", "Explain fewer rows at a time.")
     features = [feature for feature in schema.features if not feature.variant]
-    totals = {feature.name: np.zeros((rows, classes)) for feature in features}
+    totals = {name: np.zeros((rows, classes)) for feature in features for name in _columns(feature)}
     words: dict[str, np.ndarray] = {}
     likelihood, mixture = posterior.likelihood, posterior.likelihood.mixture
     shares = mixture.shares(encoded, posterior.plugin) if mixture else np.empty(0)
@@ -40,9 +41,10 @@ def explain(posterior: Posterior, encoded: Encoded) -> pd.DataFrame:
                 words[name] = words.get(name, 0) + weighted(weights, entries)
                 terms = rest.T[..., None]
             else:
-                terms = fitted.family.terms(fitted, cells, posterior.plugin)
-            for factor, feature in enumerate(block.features):
-                totals[feature.name] += weighted(weights[factor] * share, terms[..., factor].T)
+                terms = fitted.family.column_terms(fitted, cells, posterior.plugin)
+            columns = [(name, factor) for factor, feature in enumerate(block.features) for name in _columns(feature)]
+            for place, (name, factor) in enumerate(columns):
+                totals[name] += weighted(weights[factor] * share, terms[..., place].T)
 
     every_row = np.arange(rows)
     parts: list[Part] = [(every_row, COLUMN, COLUMN, np.tile(posterior.class_prior.log_probability, (rows, 1)))]
@@ -51,20 +53,30 @@ def explain(posterior: Posterior, encoded: Encoded) -> pd.DataFrame:
             vectors = encoded.vectors[feature.key]
             labels = np.array(feature.levels, dtype=object)[vectors.matrix.indices]
             parts.append((vectors.rows, feature.name, labels, words[feature.name]))
-        parts.append((every_row, feature.name, _cell_words(schema, feature, encoded), totals[feature.name]))
+        for place, name in enumerate(_columns(feature)):
+            parts.append((every_row, name, _cell_words(schema, feature, encoded, place), totals[name]))
     if mixture:
         parts.append((every_row, AVERAGING, AVERAGING, special.entr(shares).sum(axis=0) - np.log(len(shares))))
     return _frame(parts, list(posterior.classes))
 
 
-def _cell_words(schema: Schema, feature: Feature, encoded: Encoded) -> np.ndarray | str:
+def _columns(feature: Feature) -> tuple[str, ...]:
+    """The columns that a feature's terms go by."""
+    return feature.levels if feature.store == "dense" else (feature.name,)
+
+
+def _cell_words(schema: Schema, feature: Feature, encoded: Encoded, place: int) -> np.ndarray | str:
     """What each row holds in a column, as the name of its term."""
     if feature.store == "codes":
         return np.array([*map(str, feature.levels), MISSING], dtype=object)[
             encoded.codes[:, schema.places[feature.key]]
         ]
-    if feature.store == "numbers":
-        values = encoded.numbers[:, schema.places[feature.key]]
+    if feature.store in ("numbers", "dense"):
+        values = (
+            encoded.dense[feature.key][:, place]
+            if feature.is_vector
+            else encoded.numbers[:, schema.places[feature.key]]
+        )
         return np.array([MISSING if np.isnan(value) else f"{value:.10g}" for value in values], dtype=object)
     return REST if feature.store == "sparse" else MISSING
 

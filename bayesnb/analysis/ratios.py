@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from bayesnb import limits
-from bayesnb.analysis.summary import cell_names
 from bayesnb.arguments import is_list, plain
 from bayesnb.engine.variates import log_beta
 from bayesnb.errors import InvalidValueError, show, suggest
+from bayesnb.families.block import cell_names
 from bayesnb.families.dirichlet import DirichletFamily
 from bayesnb.posterior.intervals import bounds
 from bayesnb.posterior.model import Posterior

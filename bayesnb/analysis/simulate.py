@@ -18,7 +18,9 @@ from bayesnb.shapes import Labels
 def simulate(posterior: Posterior, rows: int, rng: np.random.Generator) -> tuple[Any, np.ndarray]:
     """Independent rows and their labels, in the form of the table that the model was fitted on."""
     schema = posterior.schema
-    width = len(schema.features if schema.form == "sparse" else schema.names)
+    width = len(schema.names)
+    if schema.form == "sparse":
+        width = sum(feature.width if feature.store == "dense" else 1 for feature in schema.features)
     limits.refuse_above(limits.RESULT_NUMBERS // 2, rows * width, "The number of cells", "Sample fewer rows at a time.")
     labels = rng.choice(len(posterior.classes), rows, p=np.exp(posterior.class_prior.log_probability))
     model = posterior.generative
@@ -62,14 +64,16 @@ def _table(schema: Schema, columns: dict[tuple[str, ...], Any], rows: int) -> An
         read = [name for names in columns for name in names]
         positions = pd.Index(schema.names).get_indexer(read)
         parts = [
-            part if sparse.issparse(part) else sparse.csr_array(part.astype(float)[:, None])
+            part if sparse.issparse(part) else sparse.csr_array(np.column_stack([part]).astype(float))
             for part in columns.values()
         ]
         stacked = sparse.hstack(parts, format="coo")
         return sparse.csr_array((stacked.data, (stacked.row, positions[stacked.col])), shape=(rows, len(schema.names)))
     by_name: dict[str, Any] = {}
     for names, part in columns.items():
-        by_name |= dict(zip(names, part.toarray().T if sparse.issparse(part) else [part], strict=True))
+        by_name |= dict(
+            zip(names, (part.toarray() if sparse.issparse(part) else np.column_stack([part])).T, strict=True)
+        )
     frame = pd.DataFrame(by_name, index=pd.RangeIndex(rows)).infer_objects()
     if schema.form == "frame":
         return frame.reindex(columns=list(dict.fromkeys(schema.sources)))

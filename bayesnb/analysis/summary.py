@@ -1,11 +1,12 @@
 """The posterior of every parameter, in closed form."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 
 from bayesnb.data.labels import class_array
 from bayesnb.families.base import Marginal
-from bayesnb.families.block import Block
 from bayesnb.families.fitted import Fitted
 from bayesnb.posterior.class_prior import COLUMN
 from bayesnb.posterior.model import Posterior
@@ -31,25 +32,12 @@ def _numbers(marginal: Marginal, prob: float, cells: slice | np.ndarray) -> dict
     }
 
 
-def _frames(fitted: Fitted, labels: np.ndarray, prob: float) -> list[pd.DataFrame]:
-    cells = fitted.live & fitted.block.modelled
-    column, level, given = (np.tile(names[cells], len(labels)) for names in cell_names(fitted.block))
-    return [
-        pd.DataFrame(
-            {"column": column, "parameter": parameter, "label": labels.repeat(cells.sum())}
+def _frames(fitted: Fitted, labels: np.ndarray, prob: float) -> Iterator[pd.DataFrame]:
+    for parameter, marginal in fitted.marginals.items():
+        cells, names = fitted.family.named_entries(fitted, parameter)
+        owners = labels if fitted.family.by_class(fitted, parameter) else np.array([None])
+        column, level, given = np.tile(names, len(owners))
+        yield pd.DataFrame(
+            {"column": column, "parameter": parameter, "label": owners.repeat(len(cells))}
             | {"level": pd.Series(level, dtype=object), **_numbers(marginal, prob, cells), "given": given}
         )
-        for parameter, marginal in fitted.marginals.items()
-    ]
-
-
-def cell_names(block: Block) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each cell of a block: its column, its level, and its parent's level in words."""
-    names = np.full((3, block.layout.size), None, dtype=object)
-    for factor, (feature, parent) in enumerate(zip(block.features, block.parents, strict=True)):
-        column, level, given = names[:, block.layout.span(factor)]
-        column[:] = feature.name
-        level[:] = (feature.levels or (None,)) * block.layout.strata[factor]
-        if parent is not None:
-            given[feature.width :] = np.repeat([f"{parent.name} = {value}" for value in parent.levels], feature.width)
-    return names[0], names[1], names[2]

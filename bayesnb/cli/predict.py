@@ -90,7 +90,8 @@ def _inputs(model: Any) -> tuple[list[str], dict[str, Any]]:
     vectors = model.families_.keys() - set(names)
     if not vectors:
         return names, model.families_
-    if not any(isinstance(model.families_[name], bayesnb.Multinomial | bayesnb.Bernoulli) for name in vectors):
+    of_several = bayesnb.Multinomial | bayesnb.Bernoulli | bayesnb.MultivariateGaussian
+    if not any(isinstance(model.families_[name], of_several) for name in vectors):
         return list(model.families_), model.families_
     # A vector has a name of its own, and is made of the columns that nothing else accounts for.
     declared = model.get_params().get("columns")

@@ -12,6 +12,6 @@ Examples
 (6.0, 4.0)
 """
 
-from bayesnb.conjugate import categorical, gaussian, multinomial, poisson
+from bayesnb.conjugate import categorical, gaussian, multinomial, multivariate, poisson
 
-__all__ = ["categorical", "gaussian", "multinomial", "poisson"]
+__all__ = ["categorical", "gaussian", "multinomial", "multivariate", "poisson"]

@@ -6,6 +6,7 @@ from typing import Any
 
 from bayesnb.columns import Column, Multinomial
 from bayesnb.data.features import Feature
+from bayesnb.data.measurements import Measurements
 from bayesnb.data.readers import ONE_CELL, Undecided
 from bayesnb.data.schema import Schema
 from bayesnb.data.table import Table
@@ -80,6 +81,8 @@ def _checked(column: Any, owner: str) -> Any:
 
 
 def _bind(table: Table, names: tuple[str, ...], column: Column) -> list[Feature]:
+    if column.reads == "measurements":
+        return [Measurements("measurements", names, column, levels=names)]
     if column.reads == "vector" or (column.reads == "flags" and table.form == "sparse"):
         reader, name = (Counts, "counts") if column.reads == "vector" else (Presences, "presence")
         return [reader(name, names, column, levels=names)]
@@ -92,7 +95,7 @@ def _with_distinct_names(features: list[Feature]) -> tuple[Feature, ...]:
     names = [feature.name for feature in features]
     taken = set(names)
     for place, feature in enumerate(features):
-        if isinstance(feature, Counts | Presences) and names.count(feature.name) > 1:
+        if isinstance(feature, Counts | Presences | Measurements) and names.count(feature.name) > 1:
             numbered = (f"{feature.name}{number}" for number in range(1, len(features) + 2))
             features[place] = replace(feature, name=next(name for name in numbered if name not in taken))
             taken.add(features[place].name)

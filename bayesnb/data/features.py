@@ -25,7 +25,7 @@ class Feature:
     variant: str = ""  # Tells apart two readings of one column.
     levels: tuple[Any, ...] = ()
 
-    store: ClassVar[Literal["numbers", "codes", "sparse", "nothing"]] = "numbers"
+    store: ClassVar[Literal["numbers", "codes", "sparse", "dense", "nothing"]] = "numbers"
 
     @property
     def key(self) -> str:
@@ -36,6 +36,11 @@ class Feature:
     def family(self) -> str:
         """Its module in `bayesnb.families`."""
         return self.column.family
+
+    @property
+    def is_vector(self) -> bool:
+        """Whether it reads many cells a row. Then it is a block by itself, and has no parent."""
+        return self.store in ("sparse", "dense")
 
     @property
     def width(self) -> int:
@@ -96,7 +101,7 @@ class Feature:
         """Refuse a measurement that the family can't take."""
 
     def encode(self, table: Table, unseen: Unseen) -> Any:
-        """The codes or sparse rows of a table. Measurements are read all at once, by the schema."""
+        """The codes or vectors of a table. Measurements are read all at once, by the schema."""
         raise NotImplementedError
 
     def decode(self, encoded: Any, rng: np.random.Generator) -> Any:

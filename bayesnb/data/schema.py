@@ -14,6 +14,7 @@ from bayesnb.data.table import Form, Table
 from bayesnb.data.training_file import TrainingFile
 from bayesnb.data.vectors import Vectors
 from bayesnb.errors import InvalidValueError, UnseenLevelWarning, show_all, warn
+from bayesnb.shapes import Points
 
 _PLAIN = frozenset((bool, int, float, str))
 
@@ -24,6 +25,7 @@ class Encoded(NamedTuple):
     numbers: np.ndarray  # (rows, measurements), NaN where missing.
     codes: np.ndarray  # (rows, discrete features), -1 where missing.
     vectors: dict[str, Vectors]
+    dense: dict[str, Points]
 
     @property
     def rows(self) -> int:
@@ -32,7 +34,9 @@ class Encoded(NamedTuple):
 
     def take(self, rows: slice | np.ndarray) -> "Encoded":
         """Some of the rows."""
-        return Encoded(self.numbers[rows], self.codes[rows], {key: own.take(rows) for key, own in self.vectors.items()})
+        vectors = {key: vectors.take(rows) for key, vectors in self.vectors.items()}
+        dense = {key: points[rows] for key, points in self.dense.items()}
+        return Encoded(self.numbers[rows], self.codes[rows], vectors, dense)
 
 
 @dataclass(frozen=True)
@@ -53,7 +57,7 @@ class Schema:
     @cached_property
     def stores(self) -> dict[str, list[Feature]]:
         """The features that share each part of `Encoded`."""
-        parts = ("numbers", "codes", "sparse")
+        parts = ("numbers", "codes", "sparse", "dense")
         return {store: [feature for feature in self.features if feature.store == store] for store in parts}
 
     @cached_property
@@ -108,6 +112,7 @@ class Schema:
         unseen: Unseen = {}
         codes = self._codes(table, unseen)
         vectors = {feature.key: feature.encode(table, unseen) for feature in self.stores["sparse"]}
+        dense = {feature.key: feature.encode(table, unseen) for feature in self.stores["dense"]}
         if unseen and not quiet:
             listed = "; ".join(f"{show_all(levels, 3)} in column {name!r}" for name, levels in list(unseen.items())[:5])
             more = f"; and others in {len(unseen) - 5} more columns" if len(unseen) > 5 else ""
@@ -115,7 +120,7 @@ class Schema:
                 f"Levels that the model has never seen were skipped, like missing cells: {listed}{more}.",
                 UnseenLevelWarning,
             )
-        return Encoded(numbers, codes, vectors)
+        return Encoded(numbers, codes, vectors, dense)
 
     def _codes(self, table: Table, unseen: Unseen) -> np.ndarray:
         discrete = self.stores["codes"]

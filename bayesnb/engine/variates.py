@@ -1,7 +1,7 @@
 """Random variates that rows share, so that a row's draws don't depend on its neighbours. NumPy draws them faster."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -37,10 +37,11 @@ class Variates:
     seed: tuple[int, ...]
     draws: int
     cache: _Cache = field(default_factory=_Cache)
+    row_classes: Callable[[], Places] | None = None  # The class drawn for each row: (*copies, rows, draws).
 
     def branch(self, key: int) -> "Variates":
         """An independent source that shares this one's cache."""
-        return Variates((*self.seed, key), self.draws, self.cache)
+        return replace(self, seed=(*self.seed, key))
 
     def generator(self, *key: int) -> np.random.Generator:
         """The generator of a key."""
@@ -88,3 +89,12 @@ def log_gamma(shape: Floats, draws: int, rng: np.random.Generator) -> Floats:
 def log_beta(alpha: Floats, beta: Floats, draws: int, rng: np.random.Generator) -> Floats:
     """Logarithms of Beta variates along a new last axis."""
     return -np.logaddexp(0, log_gamma(beta, draws, rng) - log_gamma(alpha, draws, rng))
+
+
+def bartlett(degrees: Floats, size: int, draws: int, rng: np.random.Generator) -> Floats:
+    """Lower triangular roots of Wishart(degrees, I) matrices, of shape (*degrees.shape, draws, size, size)."""
+    root, diagonal = np.zeros((*degrees.shape, draws, size, size)), np.arange(size)
+    root[..., *np.tril_indices(size, -1)] = rng.standard_normal((*root.shape[:-2], size * (size - 1) // 2))
+    logs = log_gamma((degrees[..., None] - diagonal) / 2, draws, rng).clip(min=-200)  # Its inverse stays a float.
+    root[..., diagonal, diagonal] = np.sqrt(2 * np.exp(logs)).swapaxes(-1, -2)
+    return root

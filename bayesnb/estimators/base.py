@@ -111,7 +111,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
             X, columns = _with_columns(X)
             table = self._table(columns, posterior)
             warn_of_new_columns(posterior.schema, table)
-            statistics = statistics.merge(self._batch(statistics, X if is_lazy(X) else table, y, sample_weight))
+            batch = self._batch(statistics, X if is_lazy(X) else table, y, sample_weight)
+            batch.warn_of_skipped_rows()
+            statistics = statistics.merge(batch)
             self._state = recipe, replace(posterior, statistics=statistics).checked(complete=False)
             return self
         X, recipe = self._prepared(X)
@@ -817,13 +819,15 @@ class Classifier(ClassifierMixin, BaseEstimator):
         if is_lazy(X):
             from bayesnb.learning.distributed import learn_lazily
 
-            return learn_lazily(recipe, X, y, sample_weight)
-        rows = as_rows(X, y, sample_weight)
-        self._refuse_no_rows(X, len(rows))
-        posterior = learn(recipe, rows)
-        warn_of_identifiers(posterior.schema, rows.table)
-        warn_of_unstated_absence(posterior.schema, rows.table)
-        warn_of_fractions(posterior, rows.table)
+            posterior = learn_lazily(recipe, X, y, sample_weight)
+        else:
+            rows = as_rows(X, y, sample_weight)
+            self._refuse_no_rows(X, len(rows))
+            posterior = learn(recipe, rows)
+            warn_of_identifiers(posterior.schema, rows.table)
+            warn_of_unstated_absence(posterior.schema, rows.table)
+            warn_of_fractions(posterior, rows.table)
+        posterior.statistics.warn_of_skipped_rows()
         return posterior
 
     def _batch(self, settings: SufficientStatistics, X: Any, y: Any, sample_weight: Any) -> SufficientStatistics:

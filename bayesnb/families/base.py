@@ -16,7 +16,7 @@ from bayesnb.data.vectors import Vectors
 from bayesnb.engine.cells import Cells
 from bayesnb.engine.kernels import chunk_size, elementwise
 from bayesnb.engine.variates import Variates
-from bayesnb.families.block import Block
+from bayesnb.families.block import Block, cell_names
 from bayesnb.priors import Priors
 from bayesnb.shapes import (
     CellMask,
@@ -27,8 +27,10 @@ from bayesnb.shapes import (
     Floats,
     Frequencies,
     Joint,
+    Label,
     Labels,
     Mask,
+    Names,
     Places,
     Terms,
     Weights,
@@ -124,9 +126,16 @@ class Family(ABC, Generic[Read]):
         """The width of each statistic that doesn't have one entry for each cell of the block."""
         return {}
 
+    def refuse_too_large(self, block: Block, classes: int) -> None:
+        """Raise a `LimitError` if the statistics would be too large in a way that the block's cells don't show."""
+
     @abstractmethod
     def statistics(self, block: Block, cells: Read, labels: Labels, weights: Frequencies, classes: int) -> Tables:
         """The statistics of some rows."""
+
+    def skipped(self, statistics: Tables, class_counts: Floats) -> float:
+        """How many rows were left out whole because some of their cells were missing."""
+        return 0
 
     def merged(self, left: Tables, right: Tables) -> Tables:
         """The statistics of both sets of rows together."""
@@ -184,6 +193,20 @@ class Family(ABC, Generic[Read]):
     def marginals(self, distribution: Tables) -> dict[str, Marginal]:
         """Each parameter's distribution under a prior or a posterior."""
 
+    def by_class(self, fitted: "Fitted", parameter: str) -> bool:
+        """Whether each class has this parameter for itself. If not, its tables have one row."""
+        return True
+
+    def axes(self, fitted: "Fitted", parameter: str) -> tuple[tuple[Label, ...], ...]:
+        """The levels along each axis of a single factor's parameter, after those of the class and the parent."""
+        levels = fitted.block.features[0].levels
+        return (levels,) if levels else ()
+
+    def named_entries(self, fitted: "Fitted", parameter: str) -> tuple[Places, Names]:
+        """The entries of a parameter's tables that users see, and their names."""
+        cells = np.flatnonzero(fitted.live & fitted.block.modelled)
+        return cells, cell_names(fitted.block)[:, cells]
+
     @abstractmethod
     def describe(self, fitted: "Fitted") -> list[str]:
         """Each class's prior of a single factor, in words."""
@@ -193,6 +216,10 @@ class Family(ABC, Generic[Read]):
     @abstractmethod
     def terms(self, fitted: "Fitted", cells: Read, plugin: bool, left_out: LeftOut | None = None) -> Terms:
         """The log predictive of each cell, and 0 for a missing one. With `left_out`, as if its row were not learned."""
+
+    def column_terms(self, fitted: "Fitted", cells: Read, plugin: bool) -> Terms:
+        """`terms`, with one for each column where a factor has several measurements. They add up to the factor's."""
+        return self.terms(fitted, cells, plugin)
 
     def long_sum(
         self, fitted: "Fitted", cells: Read, weights: Weights, plugin: bool, left_out: LeftOut | None = None

@@ -11,12 +11,12 @@ from bayesnb.data.schema import Encoded, Schema
 from bayesnb.engine.cells import Cells
 from bayesnb.engine.layout import Layout
 from bayesnb.errors import show
-from bayesnb.shapes import CellMask, Places
+from bayesnb.shapes import CellMask, Names, Places
 
 
 @dataclass(frozen=True, eq=False)
 class Block:
-    """Factors P(feature | class, parent). A sparse feature is a block by itself."""
+    """Factors P(feature | class, parent). A vector is a block by itself."""
 
     key: str
     view: str
@@ -53,6 +53,8 @@ class Block:
         store = self.features[0].store
         if store == "sparse":
             return encoded.vectors[self.features[0].key]
+        if store == "dense":
+            return Cells(encoded.dense[self.features[0].key])
         values = (encoded.numbers if store == "numbers" else encoded.codes)[:, self._columns]
         if self._parent_columns is None:
             return Cells(values)
@@ -69,3 +71,15 @@ class Block:
         level = f" (level {show(feature.levels[self.layout.level[place]])})" if feature.levels else ""
         given = f" where {parent.name!r} is {show(parent.levels[stratum - 1])}" if parent and stratum else ""
         return f"column {feature.name!r}{level}{given}"
+
+
+def cell_names(block: Block) -> Names:
+    """For each cell of a block: its column, its level, and its parent's level in words."""
+    names = np.full((3, block.layout.size), None, dtype=object)
+    for factor, (feature, parent) in enumerate(zip(block.features, block.parents, strict=True)):
+        column, level, given = names[:, block.layout.span(factor)]
+        column[:] = feature.name
+        level[:] = (feature.levels or (None,)) * block.layout.strata[factor]
+        if parent is not None:
+            given[feature.width :] = np.repeat([f"{parent.name} = {value}" for value in parent.levels], feature.width)
+    return names

@@ -42,8 +42,11 @@ class Given(NamedTuple):
 _NAMED = {"auto": Given(auto=1.0), "reference": Given(shape=-0.5), "mle": Given()}
 
 
-def auto_prior(column: Moments) -> tuple[NormalInverseGamma, Array]:
-    """A weak prior without units, and whether the column varies: each class's variance, shrunk toward the others'."""
+def auto_prior(column: Moments, *, shared: bool = False) -> tuple[NormalInverseGamma, Array]:
+    """A weak prior without units, and whether the column varies: each class's variance, shrunk toward the others'.
+
+    A variance that the classes have `shared` between them is the pooled one.
+    """
     overall = pooled(column)
     total = ratio(spread(overall), overall.count)
     freedom = jnp.where(column.count > 1 + 1e-9, column.count - 1, 0)
@@ -51,8 +54,10 @@ def auto_prior(column: Moments) -> tuple[NormalInverseGamma, Array]:
     within = ratio(over_classes(squares), over_classes(freedom))
     within = jnp.where(within > 0, within, jnp.where(total > 0, total, 1))
     relative = jnp.where(squares > 0, squares / (freedom * within), 1)
-    scale = within * jnp.exp(jnp.log(relative) * (freedom / (freedom + 10)))
-    return NormalInverseGamma(overall.mean, 0.01 * jnp.minimum(1, scale / total), 1.0, scale), total > 0
+    scale = within if shared else within * jnp.exp(jnp.log(relative) * (freedom / (freedom + 10)))
+    return NormalInverseGamma(
+        overall.mean, 0.01 * jnp.minimum(1, scale / total), jnp.ones_like(scale), scale
+    ), total > 0
 
 
 class Gaussian(Measurement):

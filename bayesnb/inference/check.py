@@ -135,8 +135,7 @@ def _refuse_too_large(model: Generative, rows: Training, query: Encoded, setting
     limits.refuse_above(MOST_COLUMNS, len(model.terms), "The number of columns in the MCMC check", pick)
     advice = f"{pick} To check a large vocabulary, fit a model on fewer documents."
     limits.refuse_above(MOST_PARAMETERS, model.size, "The number of parameters in the MCMC check", advice)
-    stored = [rows.encoded.vectors.get(term.feature.key) for term in model.terms]
-    cells = sum(rows.encoded.rows if vectors is None else vectors.matrix.nnz for vectors in stored)
+    cells = sum(term.visited(rows.encoded) for term in model.terms)
     advice = f"{pick} Or fit a model on a sample of the rows, and check that."
     limits.refuse_above(MOST_CELLS, max(cells, rows.encoded.rows), "The number of cells in the MCMC check", advice)
     advice = "Each takes a run of NUTS: pass a few."

@@ -10,7 +10,7 @@ import pandas as pd
 
 from bayesnb.data.schema import Encoded
 from bayesnb.inference.compare import SHARES
-from bayesnb.inference.generative import PREVALENCE, Generative
+from bayesnb.inference.generative import PREVALENCE, Generative, Term
 from bayesnb.posterior.class_prior import COLUMN
 from bayesnb.posterior.draws import Sampler
 from bayesnb.posterior.factors import Factor, plain_structure
@@ -35,20 +35,23 @@ def of_parameters(model: Generative) -> Iterator[tuple[str, Exact]]:
         names: list[Any] = [(f"{PREVALENCE}[{label}]", COLUMN, PREVALENCE, label, None, None) for label in classes]
         yield PREVALENCE, Exact(_frame(names), np.array([marginal.quantile(share).ravel() for share in SHARES]))
     for term in model.terms:
-        places = list(itertools.product(*term.axes.values()))
-        shown = [
-            ", ".join(map(str, names)) for names in itertools.product(*(model.coordinates[dim] for dim in term.axes))
-        ]
-        levels = [place[-1] if term.feature.levels else None for place in places]
-        givens = [f"{term.parent.name} = {place[1]}" if term.parent else None for place in places]
         for parameter, marginal in term.fitted.marginals.items():
             variable = term.variables[parameter]
-            names = [
-                (f"{variable}[{text}]", term.feature.name, parameter, place[0], level, given)
-                for text, place, level, given in zip(shown, places, levels, givens, strict=True)
-            ]
-            quantiles = np.array([term.shaped(marginal.quantile(share)).ravel() for share in SHARES])
-            yield variable, Exact(_frame(names), quantiles)
+            quantiles = np.array([term.shaped(parameter, marginal.quantile(share)).ravel() for share in SHARES])
+            yield variable, Exact(_frame(list(_entries(model, term, parameter))), quantiles)
+
+
+def _entries(model: Generative, term: Term, parameter: str) -> Iterator[tuple[Any, ...]]:
+    """The names of each entry of one variable."""
+    axes = term.axes[parameter]
+    shown = itertools.product(*(model.coordinates[dim] for dim in axes))
+    for coordinates, place in zip(shown, itertools.product(*axes.values()), strict=True):
+        levels = list(place)
+        label = levels.pop(0) if "label" in axes else None
+        given = f"{term.parent.name} = {levels.pop(0)}" if term.parent else None
+        level = ", ".join(levels) if levels[1:] else next(iter(levels), None)
+        entry = f"{term.variables[parameter]}[{', '.join(map(str, coordinates))}]"
+        yield entry, term.feature.name, parameter, label, level, given
 
 
 def of_query(model: Generative, query: Encoded, row: int, seed: int) -> tuple[Exact, np.ndarray]:

@@ -80,15 +80,14 @@ def _draw(
         ).T
     for term in model.terms:
         tables = _sample(term.fitted, getattr(term.fitted, which), draws, rng)
-        drawn |= {variable: term.shaped(tables[name], stand_in=True) for name, variable in term.variables.items()}
+        drawn |= {variable: term.shaped(name, tables[name], stand_in=True) for name, variable in term.variables.items()}
     return drawn
 
 
 def _sample(fitted: Fitted, distribution: Tables, draws: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
     """Tables of shape (draws, classes, cells), made in chunks so that a vocabulary needs no second copy."""
-    shape = (len(fitted.classes), fitted.layout.size)
-    tables = {name: np.empty((draws, *shape)) for name in fitted.marginals}
-    for chunk in slices(draws, max(1, _CHUNK_NUMBERS // (shape[0] * shape[1]))):
+    tables = {name: np.empty((draws, *marginal.mean.shape)) for name, marginal in fitted.marginals.items()}
+    for chunk in slices(draws, max(1, _CHUNK_NUMBERS // max(table[0].size for table in tables.values()))):
         parameters = fitted.family.draw_parameters(fitted, distribution, chunk.stop - chunk.start, rng)
         for name, table in tables.items():
             table[chunk] = np.moveaxis(parameters[name], -1, 0)
@@ -107,7 +106,7 @@ def _log_likelihood(model: Generative, drawn: dict[str, np.ndarray], rows: Train
     """Log P(label | row, θ) of shape (draws, rows). As in predicting, a child without its parent uses stratum 0."""
     posterior, count, classes = model.posterior, len(rows.labels), len(model.posterior.classes)
     columns = [(term, term.observed(rows.encoded, stand_in=True)) for term in model.terms]
-    entries = max([count, *(vectors.matrix.nnz for vectors in rows.encoded.vectors.values())])
+    entries = max([count, *(term.visited(rows.encoded) for term in model.terms)])
     with np.errstate(divide="ignore"):
         log_prevalence = np.log(drawn[PREVALENCE]) if model.prevalence else posterior.class_prior.log_probability
     result = np.empty((draws, count))

@@ -1,5 +1,6 @@
 """The generative model, column by column, under the names and shapes that ArviZ and NumPyro show."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,7 +16,7 @@ from bayesnb.errors import InvalidValueError, show_all
 from bayesnb.families.fitted import Fitted
 from bayesnb.inference.names import coordinate, stems
 from bayesnb.inference.numpyro_models import NumPyroModel, numpyro_model_of
-from bayesnb.inference.numpyro_models.base import Entries
+from bayesnb.inference.numpyro_models.base import Entries, Patterned
 from bayesnb.posterior.class_prior import ClassPrior
 from bayesnb.posterior.model import Posterior
 
@@ -55,32 +56,56 @@ class Term:
         return numpyro_model_of(self.feature)
 
     @cached_property
-    def axes(self) -> dict[str, tuple[Any, ...]]:
-        """The name and the values of each axis of its parameters."""
-        axes = {"label": self.fitted.classes}
-        if self.parent is not None:
-            axes[f"{self.parent_stem}_level"] = self.parent.levels
-        return axes | ({f"{self.stem}_level": self.feature.levels} if self.feature.levels else {})
+    def axes(self) -> dict[str, dict[str, tuple[Any, ...]]]:
+        """For each parameter, the name and the values of each of its axes."""
+        fitted, family = self.fitted, self.fitted.family
+        of_parent = {} if self.parent is None else {f"{self.parent_stem}_level": self.parent.levels}
+        return {
+            parameter: ({"label": fitted.classes} if family.by_class(fitted, parameter) else {})
+            | of_parent
+            | dict(zip((f"{self.stem}_level", f"{self.stem}_level_2"), family.axes(fitted, parameter), strict=False))
+            for parameter in self.variables
+        }
 
     @property
     def size(self) -> int:
         """How many numbers its parameters hold."""
-        return len(self.variables) * int(np.prod([len(values) for values in self.axes.values()]))
+        return sum(math.prod(map(len, axes.values())) for axes in self.axes.values())
 
     @cached_property
     def prior(self) -> Any:
-        """The family's prior, along `axes`."""
-        return type(self.fitted.prior)(*map(self.shaped, self.fitted.prior))
+        """The family's prior, by class, parent's level and level."""
+        return type(self.fitted.prior)(*map(self._by_stratum, self.fitted.prior))
 
-    def shaped(self, table: np.ndarray, *, stand_in: bool = False) -> np.ndarray:
+    def shaped(self, parameter: str, table: np.ndarray, *, stand_in: bool = False) -> np.ndarray:
         """A table (..., classes, cells) along `axes`. With `stand_in`, a child keeps its stratum 0 in front."""
+        if self.parent is not None:
+            return self._by_stratum(table, stand_in=stand_in)
+        return table.reshape(*table.shape[:-2], *map(len, self.axes[parameter].values()))
+
+    def _by_stratum(self, table: np.ndarray, *, stand_in: bool = False) -> np.ndarray:
         if self.parent is not None:
             table = table.reshape(*table.shape[:-1], 1 + len(self.parent.levels), -1)[..., 0 if stand_in else 1 :, :]
         return table if self.feature.levels else table[..., 0]
 
-    def observed(self, encoded: Encoded, *, stand_in: bool = False) -> Observed:
-        """Its cells. One whose parent is missing is left out, unless the parent-free stratum may stand in."""
+    def visited(self, encoded: Encoded) -> int:
+        """How many numbers its likelihood goes through in one class."""
+        if self.feature.store == "sparse":
+            return encoded.vectors[self.feature.key].matrix.nnz
+        return encoded.rows * (self.feature.width**2 if self.feature.is_vector else 1)
+
+    def observed(self, encoded: Encoded, *, stand_in: bool = False, labelled: bool = False) -> Observed:
+        """Its cells. One whose parent is missing is left out, unless the parent-free stratum may stand in.
+
+        As in fitting, a vector of measurements in a `labelled` row is left out unless it is complete.
+        """
         found = self.fitted.block.cells(encoded)
+        if self.feature.store == "dense":
+            known = ~np.isnan(found.values)
+            known = (known & known.all(axis=1, keepdims=True) if labelled else known)[:, self.fitted.live]
+            patterns, pattern = np.unique(known, axis=0, return_inverse=True)
+            values = np.where(known, found.values[:, self.fitted.live], 0)
+            return Observed(Patterned(values, patterns, pattern.ravel()), known.any(axis=1), ())
         if self.feature.store == "sparse":
             return Observed(Entries(found.rows, found.matrix.indices, found.matrix.data), found.present, ())
         values = found.values[:, 0]
@@ -117,14 +142,14 @@ class Generative:
     @property
     def dims(self) -> dict[str, tuple[str, ...]]:
         """The dimensions of each variable."""
-        columns = {variable: tuple(term.axes) for term in self.terms for variable in term.variables.values()}
+        columns = {term.variables[name]: tuple(axes) for term in self.terms for name, axes in term.axes.items()}
         return ({PREVALENCE: ("label",)} if self.prevalence else {}) | columns
 
     @cached_property
     def coordinates(self) -> dict[str, np.ndarray]:
         """The values along each dimension."""
         axes = {"label": self.posterior.classes} | {
-            name: values for term in self.terms for name, values in term.axes.items()
+            name: values for term in self.terms for axes in term.axes.values() for name, values in axes.items()
         }
         return {name: coordinate(values) for name, values in axes.items()}
 
@@ -175,10 +200,11 @@ def generative(posterior: Posterior, only: Any, method: str) -> Generative:
 def _terms(fitted: Fitted, picked: set[str], stem: dict[str, str]) -> Iterator[Term]:
     """A block's picked factors, less constant columns and the children of a column that is always missing."""
     block, marginals = fitted.block, fitted.marginals
-    uncertain = np.any([marginal.sd.any(axis=0) for marginal in marginals.values()], axis=0)
-    telling = fitted.live & block.modelled & (uncertain | (block.layout.widths[block.layout.factor] > 1))
+    modelled = fitted.live & block.modelled
     for factor, (feature, parent) in enumerate(zip(block.features, block.parents, strict=True)):
-        if feature.name in picked and telling[block.layout.span(factor)].any():
+        span = block.layout.span(factor)
+        uncertain = feature.width > 1 or np.any([each.sd[:, span].any(axis=0) for each in marginals.values()], axis=0)
+        if feature.name in picked and (modelled[span] & uncertain).any():
             variables = {name: f"{stem[feature.name]}_{name}" for name in marginals}
             yield Term(fitted.single(factor), variables, stem[feature.name], stem[parent.name] if parent else None)
 

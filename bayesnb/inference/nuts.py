@@ -150,6 +150,6 @@ class _Sampler:
 
 
 def _rescaling(term: Term, rows: Training) -> Rescale:
-    cells, present, strata = term.observed(rows.encoded)
+    cells, present, strata = term.observed(rows.encoded, labelled=True)
     groups = tuple(index[present] for index in (rows.labels, *strata))
     return term.numpyro_model.rescaling(term.prior, groups, cells[present] if isinstance(cells, np.ndarray) else cells)

@@ -63,9 +63,8 @@ def observe(model: Generative, values: Parameters, rows: Training) -> None:
     log_prevalence = jnp.log(values[PREVALENCE]) if class_prior.learned else class_prior.log_probability
     _factor("y", rows.weights * log_prevalence[rows.labels])
     for term in model.terms:
-        terms = in_class(
-            term.numpyro_model, term.prior, parameters_of(term, values), term.observed(rows.encoded), rows.labels
-        )
+        observed = term.observed(rows.encoded, labelled=True)
+        terms = in_class(term.numpyro_model, term.prior, parameters_of(term, values), observed, rows.labels)
         _factor(f"{term.stem}_cells", rows.weights * terms)
 
 

@@ -20,7 +20,7 @@ def choose_structure(dependence: Any, schema: Schema, table: Table, training: Tr
     if dependence == "aode":
         return _averaged(schema)
     if dependence == "tan":
-        return _single(schema, learn_tree(schema, training, _dense(schema)))
+        return _single(schema, learn_tree(schema, training, _single_cells(schema)))
     return named_structure(dependence, schema, table)
 
 
@@ -41,7 +41,7 @@ def _key(column: Any, schema: Schema, table: Table) -> str:
     name = column if isinstance(column, str) and column in schema.by_key else table.find(column, "dependence")
     if name not in schema.by_key:
         raise InvalidValueError(
-            f"dependence names {name!r}, which is dropped or is part of a vector of counts. Remove it."
+            f"dependence names {name!r}, which is dropped or is part of a vector of counts or measurements. Remove it."
         )
     return name
 
@@ -56,15 +56,13 @@ def refuse_cycles(parents: dict[str, str]) -> None:
         ) from None
 
 
-def _dense(schema: Schema) -> list[Feature]:
-    return [feature for feature in schema.features if feature.store != "sparse"]
+def _single_cells(schema: Schema) -> list[Feature]:
+    return [feature for feature in schema.features if not feature.is_vector]
 
 
 def _children_of(parent: str, features: Sequence[Feature]) -> tuple[Factor, ...]:
-    """Text and vectors of counts stay without a parent."""
-    return tuple(
-        Factor(child.key, None if child.key == parent or child.store == "sparse" else parent) for child in features
-    )
+    """Text and other vectors stay without a parent."""
+    return tuple(Factor(child.key, None if child.key == parent or child.is_vector else parent) for child in features)
 
 
 def _averaged(schema: Schema) -> Structure:
@@ -77,5 +75,5 @@ def _averaged(schema: Schema) -> Structure:
     limits.refuse_above(
         limits.AVERAGED_TABLES, len(parents) * len(schema.features), "The number of tables of 'aode'", advice
     )
-    vectors = View(PLAIN, tuple(Factor(feature.key) for feature in schema.stores["sparse"]))
-    return Structure((vectors,), tuple(View(PLAIN, _children_of(parent, _dense(schema))) for parent in parents))
+    vectors = View(PLAIN, tuple(Factor(feature.key) for feature in schema.features if feature.is_vector))
+    return Structure((vectors,), tuple(View(PLAIN, _children_of(parent, _single_cells(schema))) for parent in parents))

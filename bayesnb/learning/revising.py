@@ -162,7 +162,7 @@ def from_counts(recipe: Recipe, class_counts: Any, counts: Mapping[Any, Any]) ->
 
 
 def _count_table(feature: Feature, by_label: Any, classes: Classes, rows: np.ndarray) -> np.ndarray:
-    if by_label is None or not feature.levels:
+    if by_label is None or not feature.levels or feature.store == "dense":
         raise InvalidValueError(
             f"Counts can't describe column {feature.name!r} as {feature.column!r}. Declare it as Categorical(levels), "
             "Binned(cuts) or Bernoulli()."

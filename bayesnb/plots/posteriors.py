@@ -7,7 +7,6 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from bayesnb import arguments
-from bayesnb.analysis.summary import cell_names
 from bayesnb.errors import InvalidValueError, show
 from bayesnb.estimators.base import Classifier
 from bayesnb.families import dirichlet
@@ -29,6 +28,7 @@ class _Parameter(NamedTuple):
     mean: np.ndarray
     posterior: Spans  # Around the median.
     prior: Spans | None  # None if it is improper.
+    by_class: bool = True
 
 
 def parameters(
@@ -76,8 +76,10 @@ def parameters(
         table = _of_factors(_factors(posterior, column), parameter, prob)
     one_cell = len(table.levels) == 1
     classes = _chosen_classes(posterior, labels, MOST_ROWS if one_cell else len(COLOURS))
+    class_names, class_count = [short(posterior.classes[label]) for label in classes], len(posterior.classes)
+    if not table.by_class:
+        classes, class_names, class_count = np.zeros(1, dtype=int), ["all classes"], 1
     cells = _chosen_cells(table, classes, levels)
-    class_names = [short(posterior.classes[label]) for label in classes]
     index = (classes[None], 0) if one_cell else np.ix_(classes, cells)
     rows = class_names if one_cell else [_cell_name(table.levels[picked], table.given[picked]) for picked in cells]
     series = ["posterior"] if one_cell else class_names
@@ -92,7 +94,7 @@ def parameters(
     if prior:
         legend.append((canvas.bands(ax, prior), "prior"))
 
-    shown = ((len(classes), len(posterior.classes), "classes"), (len(cells), len(table.levels), "parameters a class"))
+    shown = ((len(classes), class_count, "classes"), (len(cells), len(table.levels), "parameters a class"))
     notes = [f"{some} of {every:,} {noun}" for some, every, noun in shown if some < every]
     title = ["" if of_classes else short(column, 44), ", ".join(notes)]
     x = f"{table.parameter.capitalize()}: posterior {centre} and {percent(prob)} interval"
@@ -100,7 +102,7 @@ def parameters(
     return ax
 
 
-def _spans(marginals: list[Marginal], cells: list[Any], prob: float) -> Spans:
+def _spans(marginals: list[Marginal], cells: Iterable[Any], prob: float) -> Spans:
     def quantile(share: float) -> np.ndarray:
         return np.hstack(
             [
@@ -140,15 +142,14 @@ def _of_factors(factors: list[Fitted], parameter: str | None, prob: float) -> _P
     known = list(marginals[0])
     parameter = known[0 if parameter is None else position(parameter, known, "parameter")]
     posteriors = [by_name[parameter] for by_name in marginals]
-    cells = [factor.live & factor.block.modelled for factor in factors]
-    _, levels, given = np.hstack(
-        [np.array(cell_names(factor.block))[:, picked] for factor, picked in zip(factors, cells, strict=True)]
-    )
+    cells, names = zip(*(factor.family.named_entries(factor, parameter) for factor in factors), strict=True)
+    _, levels, given = np.hstack(names)
     mean = np.hstack([marginal.mean[:, picked] for marginal, picked in zip(posteriors, cells, strict=True)])
     prior = None
     if not any(factor.improper.any() for factor in factors):
         prior = _spans([factor.family.marginals(factor.prior)[parameter] for factor in factors], cells, prob)
-    return _Parameter(parameter, list(levels), list(given), mean, _spans(posteriors, cells, prob), prior)
+    by_class = factors[0].family.by_class(factors[0], parameter)
+    return _Parameter(parameter, list(levels), list(given), mean, _spans(posteriors, cells, prob), prior, by_class)
 
 
 def _chosen_classes(posterior: Posterior, labels: Any, most: int) -> np.ndarray:

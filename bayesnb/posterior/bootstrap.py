@@ -29,7 +29,7 @@ class Resampled(Posterior):
     @classmethod
     def of(cls, posterior: Posterior, training: Training, draws: int, rng: np.random.Generator) -> Self:
         """Rubin's Bayesian bootstrap. A row of weight w gets what its w repeats would get together."""
-        cells = sum(fitted.statistics.count.size for fitted in posterior.blocks.values())
+        cells = sum(max(map(np.size, fitted.statistics)) for fitted in posterior.blocks.values())
         copies = min(draws, _MOST_COPIES, max(_FEWEST_COPIES, _MOST_NUMBERS // max(cells, len(training.labels))))
         advice = "Leave out resample, or use fewer levels or words."
         limits.refuse_above(limits.TABLE_CELLS, cells * copies, "The number of cells in the resampled tables", advice)

@@ -5,7 +5,8 @@ is wrong. Instead: draw the row's class from the prediction, and θ from the pos
 """
 
 from collections.abc import Callable
-from functools import partial
+from dataclasses import replace
+from functools import cache, partial
 from typing import TypeVar
 
 import jax
@@ -21,7 +22,7 @@ from bayesnb.families.base import Drawn
 from bayesnb.posterior.bootstrap import Resampled
 from bayesnb.posterior.model import Posterior
 from bayesnb.posterior.training import Training
-from bayesnb.shapes import Floats, Mask
+from bayesnb.shapes import Floats, Mask, Places
 from bayesnb.threads import for_slices, slices
 
 Result = TypeVar("Result")
@@ -57,7 +58,8 @@ class Sampler:
         def of_chunk(first: int, edges: Floats, ruled_out: Mask, rows: slice) -> Result:
             # The last chunk is filled up with repeats, so that its kernel has a known shape.
             filled = np.arange(rows.start, rows.start + size).clip(max=rows.stop - 1)
-            drawn = self.posterior.likelihood.draw(encoded.take(first + filled), self.weights, self.variates)
+            variates = replace(self.variates, row_classes=cache(partial(_classes, edges[..., filled], self.uniforms)))
+            drawn = self.posterior.likelihood.draw(encoded.take(first + filled), self.weights, variates)
             if ruled_out[rows].any():
                 drawn = Drawn(*np.where(ruled_out[filled, None], 0, drawn))
             shares = run(_probabilities, drawn, self.class_prior, edges[..., filled], self.uniforms).swapaxes(0, 1)
@@ -92,3 +94,8 @@ def _probabilities(
     chosen = (lower[..., None] <= uniforms) & (uniforms < edges[..., None])
     without_row, with_row = (terms + prior[:, None] for terms, prior in zip(drawn, class_prior, strict=True))
     return jax.nn.softmax(jnp.where(chosen, with_row, without_row), axis=0)
+
+
+def _classes(edges: Floats, uniforms: Floats) -> Places:
+    """The class that `_probabilities` chooses, for a family in which one class's row moves the others too."""
+    return (edges[..., :-1, :, None] <= uniforms[..., None, None, :]).sum(axis=-3)

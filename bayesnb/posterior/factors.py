@@ -8,6 +8,7 @@ from bayesnb.errors import InvalidValueError
 from bayesnb.families.block import Block
 
 PLAIN = "plain"
+_VECTORS = {"sparse": "a vector of words or counts", "dense": "a vector of measurements"}
 
 
 class Factor(NamedTuple):
@@ -62,7 +63,7 @@ class Structure:
                 feature = schema.by_key[factor.feature]
                 _check_parent(schema, factor)
                 if feature.store == "sparse" or feature.width:
-                    key = f"vector/{feature.key}" if feature.store == "sparse" else f"{number}/{feature.family}"
+                    key = f"vector/{feature.key}" if feature.is_vector else f"{number}/{feature.family}"
                     groups.setdefault(key, []).append(factor)
             for key, factors in groups.items():
                 features = tuple(schema.by_key[factor.feature] for factor in factors)
@@ -82,12 +83,12 @@ def _check_parent(schema: Schema, factor: Factor) -> None:
         return
     child, parent = schema.by_key[factor.feature], schema.by_key[factor.parent]
     if parent.store not in ("codes", "nothing"):
-        what = "continuous" if parent.store == "numbers" else "a vector of words or counts"
+        what = "continuous" if parent.store == "numbers" else _VECTORS[parent.store]
         raise InvalidValueError(
             f"Column {parent.name!r} can't be the parent of {child.name!r}: it is {what}, and a parent must be "
             "discrete. Declare it as Categorical() or Binned()."
         )
-    if child.store == "sparse":
+    if child.is_vector:
         raise InvalidValueError(
-            f"Column {child.name!r} is a vector of words or counts, and can't have a parent. Remove it."
+            f"Column {child.name!r} is {_VECTORS[child.store]}, and can't have a parent. Remove it."
         )

@@ -38,6 +38,8 @@ class SufficientStatistics:
         cells = len(self.classes) * sum(block.layout.size for block in plan.blocks.values())
         advice = "Drop or merge the levels of the widest columns, and give none of them a parent or a child."
         limits.refuse_above(limits.TABLE_CELLS, cells, "The number of cells in the model's tables", advice)
+        for block in plan.blocks.values():
+            family_of(block).refuse_too_large(block, len(self.classes))
         return plan
 
     def summarised(self, encoded: Encoded, labels: Labels, weights: Frequencies) -> "SufficientStatistics":
@@ -55,6 +57,16 @@ class SufficientStatistics:
         classes = self.classes if self.closed else sorted_classes([*self.classes, *rows.labels.values])
         roomy = replace(self, schema=schema, classes=classes)
         return roomy.summarised(schema.encode(rows.table), rows.class_codes(classes), rows.weights)
+
+    def warn_of_skipped_rows(self) -> None:
+        """Tell the user of rows that a factor of several columns could not learn from."""
+        for key, block in self.plan.blocks.items():
+            if rows := family_of(block).skipped(self.tables[key], self.class_counts):
+                warn(
+                    f"{rows:,.10g} of {self.class_counts.sum():,.10g} rows miss a cell of "
+                    f"{show_all(block.features[0].sources)}, so they teach nothing about any of those columns. To use "
+                    "them, declare the columns that have gaps as Gaussian()."
+                )
 
     def merge(self, other: "SufficientStatistics") -> "SufficientStatistics":
         """The statistics of both sets of rows."""

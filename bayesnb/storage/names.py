@@ -5,7 +5,7 @@ be renamed and moved freely. A stored name never changes, and a new field needs 
 """
 
 from bayesnb import columns, priors
-from bayesnb.data import bins, features, levels, readers, schema, training_file, vectors
+from bayesnb.data import bins, features, levels, measurements, readers, schema, training_file, vectors
 from bayesnb.learning import recipe
 
 _FEATURE = "name sources column declared variant levels"
@@ -17,12 +17,14 @@ STORED: dict[str, tuple[type, str]] = {
     "Complement": (columns.Complement, "concentration norm"),
     "Gaussian": (columns.Gaussian, "prior"),
     "Multinomial": (columns.Multinomial, "concentration"),
+    "MultivariateGaussian": (columns.MultivariateGaussian, "prior shared"),
     "Numbered": (columns.Numbered, "at_least concentration"),
     "Poisson": (columns.Poisson, "shape rate"),
     "SuperParent": (columns.SuperParent, "name"),
     "Text": (columns.Text, "event weighting tokenizer concentration"),
     "ByClass": (priors.ByClass, "priors"),
     "NormalInverseGamma": (priors.NormalInverseGamma, "mean strength shape scale"),
+    "NormalInverseWishart": (priors.NormalInverseWishart, "mean strength degrees scale"),
     "Prevalence": (priors.Prevalence, "probabilities rows"),
     "Priors": (priors.Priors, "concentration gaussian class_concentration class_prior predictive"),
     "VarianceFloor": (priors.VarianceFloor, "share"),
@@ -37,6 +39,7 @@ STORED: dict[str, tuple[type, str]] = {
     "Feature": (features.Feature, _FEATURE),
     "Flags": (features.Flags, _FEATURE),
     "Levels": (levels.Levels, _FEATURE),
+    "Measurements": (measurements.Measurements, _FEATURE),
     "NumberedLevels": (levels.NumberedLevels, _FEATURE),
     "Presences": (vectors.Presences, _FEATURE),
     "Undecided": (readers.Undecided, _FEATURE),

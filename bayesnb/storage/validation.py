@@ -7,6 +7,7 @@ from bayesnb.columns import Binned, Column
 from bayesnb.data.bins import Bins
 from bayesnb.data.features import Feature, Flags
 from bayesnb.data.levels import Growing
+from bayesnb.data.measurements import Measurements
 from bayesnb.data.readers import ONE_CELL, Undecided
 from bayesnb.data.tokens import TOKENISATIONS
 from bayesnb.data.training_file import TrainingFile
@@ -19,6 +20,7 @@ from bayesnb.priors import Priors
 _READERS = {
     *ONE_CELL.items(),
     ("vector", Counts),
+    ("measurements", Measurements),
     ("flags", Presences),
     ("text", Words),
     ("numbers", Undecided),
@@ -84,7 +86,7 @@ def _is_sound(feature: Feature) -> bool:
         return False
     if not (_are_names(feature.sources) and isinstance(feature.name, str) and isinstance(feature.variant, str)):
         return False
-    if isinstance(feature, Counts | Presences):
+    if isinstance(feature, Counts | Presences | Measurements):
         return feature.levels == feature.sources
     if feature.sources != (feature.name,) or not isinstance(feature.levels, tuple):
         return False

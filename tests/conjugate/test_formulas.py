@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose
 from numpyro.infer.util import log_density
 from scipy import optimize, special, stats
 
-from bayesnb.conjugate import categorical, gaussian, multinomial, poisson
+from bayesnb.conjugate import categorical, gaussian, multinomial, multivariate, poisson
 
 ALPHA = np.array([0.5, 2.0, 1.0, 0.1])
 
@@ -23,6 +23,14 @@ def student_t(prior, seen, x):
     b += ((seen - mean) ** 2).sum() / 2 + k * n * (mean - m) ** 2 / (2 * (k + n))
     m, k, a = (k * m + n * mean) / (k + n), k + n, a + n / 2
     return stats.t.logpdf(x, 2 * a, m, np.sqrt(b * (k + 1) / (a * k)))
+
+
+def multivariate_t(prior, seen, x):
+    m, k, degrees, scale = prior
+    centre, freedom = (k * m + seen.sum(axis=0)) / (k + len(seen)), degrees + len(seen) - len(m) + 1
+    scale = scale + seen.T @ seen + k * np.outer(m, m) - (k + len(seen)) * np.outer(centre, centre)
+    m, k = centre, k + len(seen)
+    return stats.multivariate_t.logpdf(x, m, scale * (k + 1) / (k * freedom), freedom)
 
 
 def negative_binomial(prior, seen, x):
@@ -63,6 +71,12 @@ EXAMPLES = {
     ),
     "gaussian": Example(
         gaussian, gaussian.NormalInverseGamma(1.0, 0.5, 2.0, 3.0), np.array([-1.5, 0.0, 2.25, 4.0, 0.5, 1.0]), student_t
+    ),
+    "multivariate": Example(
+        multivariate,
+        multivariate.NormalInverseWishart(np.array([1.0, 0, -1]), 0.5, 4.5, np.eye(3) + 0.5),
+        np.array([[-1.5, 0, 1], [0, 0.5, 1], [2.25, 2, -3], [4, 3, 0.5], [0.5, -1, 0], [1, 1, 2]]),
+        multivariate_t,
     ),
     "poisson": Example(poisson, poisson.Gamma(2.5, 0.7), np.array([0, 3, 1, 0, 12, 2]), negative_binomial),
 }
@@ -161,6 +175,17 @@ def test_draws_follow_the_posterior():
         (probabilities[:, 1], stats.beta(2, 1.6)),
     ]
     assert min(stats.kstest(np.asarray(draws), exact.cdf).pvalue for draws, exact in pairs) > 0.001
+
+
+def test_draws_of_a_mean_and_a_covariance_follow_the_posterior():
+    prior = EXAMPLES["multivariate"].prior
+    keys = jax.random.split(jax.random.key(0), 4000)
+    mean, covariance = map(np.asarray, jax.jit(jax.vmap(multivariate.sample, (0, None)))(keys, prior))
+    expected = stats.invwishart.rvs(prior.degrees, prior.scale, 4000, random_state=0)
+    assert stats.ks_2samp(covariance, expected).pvalue.min() > 0.001
+    along = np.array([1, -2, 0.5])
+    exact = stats.t(2.5, along @ prior.mean, np.sqrt(along @ prior.scale @ along / (0.5 * 2.5)))
+    assert stats.kstest(mean @ along, exact.cdf).pvalue > 0.001
 
 
 @pytest.mark.usefixtures("float64")

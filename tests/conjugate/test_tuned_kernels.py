@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from scipy import sparse, special
 
 import bayesnb as bnb
-from bayesnb.conjugate import categorical, gaussian, multinomial, poisson
+from bayesnb.conjugate import categorical, gaussian, multinomial, multivariate, poisson
 from bayesnb.engine import cells, levels
 from bayesnb.engine import gaussian as tuned
 
@@ -144,3 +144,29 @@ def test_gaussian_draws_with_and_without_gaps_in_the_chunk():
     X = rng.normal(y[:, None], 1, (SHORT, 6))
     model, gappy = bnb.NaiveBayes().fit(X, y), np.vstack([X[:3], np.full(6, np.nan)])
     assert_allclose(model.sample_proba(gappy)[:, :3], model.sample_proba(X[:3]), atol=1e-12)
+
+
+@pytest.mark.parametrize(("rows", "columns"), [(SHORT, 4), (LONG, 17)], ids=["short", "long, past a padded width"])
+def test_correlated_measurements(rows, columns):
+    rng, y = np.random.default_rng(0), np.arange(rows) % 3
+    X = rng.normal(y[:, None], 1, (rows, columns)) @ rng.normal(size=(columns, columns)) + 1e3
+    prior, weights = (np.full(columns, 1e3), 0.5, columns + 1.0, np.eye(columns) + 1), rng.uniform(0.5, 2, rows)
+    family = bnb.MultivariateGaussian(bnb.NormalInverseWishart(*prior))
+    model = bnb.NaiveBayes(columns=family).fit(X, y, weights)
+
+    @jax.jit
+    def plain(prior, x):
+        def of_class(frequencies):
+            return multivariate.log_predictive(multivariate.update(prior, multivariate.summarise(x, frequencies)), x)
+
+        return jax.vmap(of_class)(weights * (y == np.arange(3)[:, None]))
+
+    gappy = np.arange(rows) % 5 == 0
+    found = likelihoods(model, np.where(gappy[:, None] & (np.arange(columns) < 2), np.nan, X))
+    marginal = prior[0][2:], prior[1], prior[2] - 2, prior[3][2:, 2:]
+    with jax.enable_x64(True):
+        whole, part = (
+            plain(multivariate.NormalInverseWishart(*prior), X),
+            plain(multivariate.NormalInverseWishart(*marginal), X[:, 2:]),
+        )
+    assert_allclose(found, np.where(gappy, part, whole), 1e-9)

@@ -57,6 +57,8 @@ def each(names, family):
 
 
 GIVEN = bnb.NormalInverseGamma(mean=1.0, strength=0.5, shape=2.0, scale=3.0)
+CORRELATED = ("height", "girth", "scars")
+WISHART = bnb.NormalInverseWishart([1, 45, 2], strength=0.5, degrees=4.5, scale=[[3, -2, 0], [-2, 40, 1], [0, 1, 5]])
 MIXED = each(NUMBERS, bnb.Gaussian()) | each(LEVELS, bnb.Categorical()) | each(COUNTS, bnb.Poisson())
 DISCRETE_AND_GAUSSIAN = each(NUMBERS, bnb.Gaussian()) | each(LEVELS, bnb.Categorical())
 
@@ -67,6 +69,8 @@ FIXED = {
     "gaussian-given": Case(each(NUMBERS, bnb.Gaussian(GIVEN))),
     "gaussian-reference": Case(each(NUMBERS, bnb.Gaussian("reference"))),
     "gaussian-mle": Case(each(NUMBERS, bnb.Gaussian("mle"))),
+    "multivariate": Case({CORRELATED: bnb.MultivariateGaussian()}),
+    "multivariate-shared": Case({CORRELATED: bnb.MultivariateGaussian(WISHART, shared=True)}),
     "binned": Case({"height": bnb.Binned([0.5, 2]), "girth": bnb.Binned([45])}),
     "bernoulli": Case({"nests": bnb.Bernoulli(), "scars": bnb.Bernoulli(1.0, concentration=2)}),
     "poisson": Case(each(COUNTS, bnb.Poisson())),
@@ -93,9 +97,12 @@ LEARNED = {
 CASES = FIXED | LEARNED
 
 
+WITH_GAPS = pytest.mark.filterwarnings("ignore:.* rows miss a cell of:bayesnb.errors.BayesNBWarning")
+
+
 def over(cases, *, without=()):
     names = [name for name in cases if name not in without]
-    return pytest.mark.parametrize("case", [cases[name] for name in names], ids=names)
+    return pytest.mark.parametrize("case", [pytest.param(cases[name], marks=WITH_GAPS, id=name) for name in names])
 
 
 def assert_same_model(found, expected, query, rtol=1e-9):

@@ -95,6 +95,48 @@ class Normal:
         return {"mean": stats.t(2 * a, m, math.sqrt(b / (a * k))), "variance": stats.invgamma(a, scale=b)}
 
 
+class Correlated:
+    """Rows are arrays with NaN in their gaps. Each class's rows go with the rows of all, for a shared covariance."""
+
+    def __init__(self, column, by_class):
+        self.shared, by_class = column.shared, {label: complete(rows) for label, rows in by_class.items()}
+        if column.prior is not None:
+            self.priors = dict.fromkeys(by_class, tuple(map(np.array, astuple(column.prior))))
+            return
+        everything = np.concatenate([rows for rows in by_class.values() if rows])
+        columns = [
+            {label: [row[j] for row in rows] for label, rows in by_class.items()} for j in range(len(everything.T))
+        ]
+        # An empty class gets the pooled variance.
+        each = [auto_priors(column | {None: []}) for column in columns]
+        self.priors = {}
+        for label in by_class:
+            mean, strength, _, scale = np.transpose([priors[None if self.shared else label] for priors in each])
+            self.priors[label] = mean, stats.gmean(strength), len(mean) + 1, np.diag(2 * scale)
+
+    def posterior(self, label, seen):
+        """One row at a time."""
+        means, strengths = ({name: prior[field] for name, prior in self.priors.items()} for field in (0, 1))
+        degrees, scale = self.priors[label][2:]
+        for name in seen if self.shared else [label]:
+            for row in complete(seen[name]):
+                gap, k = row - means[name], strengths[name]
+                means[name], strengths[name] = means[name] + gap / (k + 1), k + 1
+                degrees, scale = degrees + 1, scale + np.outer(gap, gap) * k / (k + 1)
+        return means[label], strengths[label], degrees - len(scale) + 1, scale
+
+    def log_predictive(self, label, seen, value, plugin):
+        (m, k, freedom, scale), known = self.posterior(label, seen), ~np.isnan(value)
+        block = scale[np.ix_(known, known)] / freedom
+        if plugin:
+            return stats.multivariate_normal.logpdf(value[known], m[known], block)
+        return stats.multivariate_t.logpdf(value[known], m[known], block * (k + 1) / k, freedom)
+
+
+def complete(rows):
+    return [row for row in rows if not np.isnan(row).any()]
+
+
 class Events:
     def __init__(self, shape, rate, by_class):
         self.shape, self.rate = shape, rate or shape / np.concatenate(list(by_class.values())).mean()
@@ -113,6 +155,8 @@ def read(table, key, column):
     """A column as plain values, with None for a gap."""
     if isinstance(column, bnb.Multinomial):
         return table[list(key)].fillna(0).to_dict("records")
+    if isinstance(column, bnb.MultivariateGaussian):
+        return [None if np.isnan(row).all() else row for row in table[list(key)].to_numpy(float)]
     convert = {
         bnb.Binned: lambda cell: sum(cell >= cut for cut in column.cuts),
         bnb.Bernoulli: lambda cell: cell > column.threshold,
@@ -127,6 +171,8 @@ def factor(key, column, by_class, concentration):
     match column:
         case bnb.Gaussian():
             return Normal(column.prior, by_class)
+        case bnb.MultivariateGaussian():
+            return Correlated(column, by_class)
         case bnb.Poisson():
             return Events(column.shape, column.rate, by_class)
         case bnb.Binned():
@@ -166,6 +212,10 @@ class Oracle:
     def term(self, row, key, label, parent=None, plugin=False, rows=None):
         if row[key] is None:
             return 0.0
+        if isinstance(self.factors[key], Correlated):
+            seen = {name: self.seen(key, name, rows=rows) for name in self.classes}
+            skipped = rows is not None and not complete([row[key]])
+            return 0.0 if skipped else self.factors[key].log_predictive(label, seen, row[key], plugin)
         level = row[parent] if parent and row[parent] in self.factors[parent].levels else None
         return self.factors[key].log_predictive(label, self.seen(key, label, parent, level, rows), row[key], plugin)
 

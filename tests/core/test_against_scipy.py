@@ -47,7 +47,7 @@ def figures(distribution, prob):
     return np.column_stack([distribution.mean(), distribution.std(), *distribution.interval(prob)])
 
 
-@over(FIXED, without=("parents", "super-parent", "aode"))
+@over(FIXED, without=("parents", "super-parent", "aode", "multivariate", "multivariate-shared"))
 def test_the_summary(case):
     X, y = case.rows(40)
     oracle, summary = Oracle(X, y, case.columns, **case.params), case.model().fit(X, y).summary(prob=0.8)

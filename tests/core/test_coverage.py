@@ -20,6 +20,20 @@ def gaussian(rng, y, width):
     return {"gaussian_prior": bnb.NormalInverseGamma(0, 2, 3, 2)}, X, stats.norm.logpdf(X[:, None], mean, sd).sum(-1)
 
 
+def correlated(rng, y, width, shared=False):
+    covariance = stats.invwishart.rvs(width + 3, 2 * np.eye(width), 2, rng)[[0, 0 if shared else 1]]
+    root = np.linalg.cholesky(covariance)
+    mean = (root @ rng.normal(size=(2, width, 1)))[..., 0] / np.sqrt(2)
+    X = mean[y] + (root[y] @ rng.normal(size=(len(y), width, 1)))[..., 0]
+    logs = [stats.multivariate_normal.logpdf(X, *pair) for pair in zip(mean, covariance, strict=True)]
+    family = bnb.MultivariateGaussian(bnb.NormalInverseWishart(0, 2, width + 3, 2), shared)
+    return {"columns": family}, X, np.transpose(logs)
+
+
+def one_covariance(rng, y, width):
+    return correlated(rng, y, width, shared=True)
+
+
 def poisson(rng, y, width):
     rate = rng.gamma(2, 1 / 1.5, (2, width))
     X = rng.poisson(rate[y])
@@ -72,6 +86,8 @@ def bernoulli_text(rng, y, width):
     [
         (gaussian, 4, 20, 250),
         (gaussian, 30, 12, 120),
+        (correlated, 4, 20, 150),
+        (one_covariance, 14, 12, 150),
         (categorical, 4, 20, 250),
         (categorical, 30, 12, 100),
         (super_parent, 4, 20, 150),

@@ -112,7 +112,7 @@ def test_the_order_of_the_rows_is_no_evidence(case):
     assert_same_model(case.model().fit(X[::-1], y[::-1]), case.model().fit(X, y), query(case), rtol=1e-5)
 
 
-@over(FIXED, without=("multinomial", "text", "text-bernoulli", "aode"))
+@over(FIXED, without=("multinomial", "text", "text-bernoulli", "aode", "multivariate", "multivariate-shared"))
 def test_a_missing_cell_equals_a_dropped_column(case):
     (X, y), last = case.rows(), case.names[-1]
     dropped = Case(case.columns | {last: "drop"}, case.params).model().fit(X, y)

@@ -15,7 +15,9 @@ from tests.core.cases import FIXED, LEARNED, over
 
 def refitted(model, X, y, weights):
     """Each row's log probabilities from a fit with one less of it, on the same levels, classes and bins."""
-    columns = model.columns if sparse.issparse(X) or "counts" in model.families_ else model.families_
+    columns = (
+        model.columns if sparse.issparse(X) or {"counts", "measurements"} & set(model.families_) else model.families_
+    )
     fresh = clone(model).set_params(columns=columns, classes=model.classes_)
     without = np.maximum(weights - np.eye(len(y)), 0)
     return np.vstack([fresh.fit(X, y, own).predict_log_proba(X[row : row + 1]) for row, own in enumerate(without)])

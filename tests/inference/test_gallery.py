@@ -64,6 +64,15 @@ def test_gaussian():
     assert_agrees(model, prevalence(draws) | by_column(draws, "mean", "variance"))
 
 
+@pytest.mark.slow
+def test_multivariate():
+    script, draws = run("multivariate")
+    model = bnb.NaiveBayes(columns=bnb.MultivariateGaussian(bnb.NormalInverseWishart(0, 2, 4, 2)))
+    pairs = {"mean": draws["mean"], "covariance": draws["covariance"][..., *np.triu_indices(2)]}
+    expected = {("measurements", parameter): values for parameter, values in pairs.items()}
+    assert_agrees(model.fit(script.x, script.y), prevalence(draws) | expected)
+
+
 def test_bernoulli_as_columns_as_a_sparse_matrix_and_as_text():
     script, draws = run("bernoulli")
     both = {"probability": np.stack([1 - draws["probability"], draws["probability"]], axis=-1)}

@@ -8,4 +8,4 @@ from bayesnb.inference.numpyro_models.base import NumPyroModel
 
 def numpyro_model_of(feature: Feature) -> type[NumPyroModel]:
     """The NumPyro model that has the name of a feature's family."""
-    return import_module(f"{__name__}.{feature.family}").MODEL
+    return import_module(f"{__name__}.{feature.family}").MODEL.of(feature)

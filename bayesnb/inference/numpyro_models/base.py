@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 from jax import Array
 from numpyro.distributions import Distribution
 
+from bayesnb.data.features import Feature
 from bayesnb.families.base import Tables
-from bayesnb.shapes import Floats, Places
+from bayesnb.shapes import Floats, Mask, Places
 
 Parameters = dict[str, Any]  # NumPy or JAX arrays.
 Groups = tuple[Places | Array, ...]
@@ -24,12 +25,25 @@ class Entries(NamedTuple):
     values: Floats
 
 
+class Patterned(NamedTuple):
+    """Dense rows with 0 in their gaps, the distinct patterns of present cells, and which of those each row has."""
+
+    values: Floats
+    patterns: Mask
+    pattern: Places
+
+
 class NumPyroModel(ABC):
     """A family as a probabilistic program.
 
     Priors and parameters have the axes (class, parent's level if there is a parent, level if there are levels).
-    `groups` indexes the axes before the last, with one entry a row. `cells` is an array, or `Entries`.
+    `groups` indexes the axes before the last, with one entry a row. `cells` is an array, `Entries` or `Patterned`.
     """
+
+    @classmethod
+    def of(cls, feature: Feature) -> "type[NumPyroModel]":
+        """The model of one feature, where a declaration chooses among several."""
+        return cls
 
     @staticmethod
     @abstractmethod

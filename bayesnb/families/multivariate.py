@@ -1,0 +1,263 @@
+"""Correlated measurements: `conjugate.multivariate`, with gaps, a default prior and a covariance for all classes.
+
+A block has one factor. Under the default prior a constant column says nothing, so the prior and the posterior are those
+of the other columns alone.
+"""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import combinations_with_replacement, compress
+from operator import itemgetter
+
+import jax
+import numpy as np
+from jaxtyping import Float
+
+from bayesnb import limits, priors
+from bayesnb.conjugate import multivariate
+from bayesnb.conjugate.multivariate import Moments, NormalInverseWishart
+from bayesnb.data.features import Feature
+from bayesnb.engine import matrices, multivariate_draws
+from bayesnb.engine.cells import Cells
+from bayesnb.engine.kernels import run
+from bayesnb.engine.matrices import matrixwise
+from bayesnb.engine.variates import Variates, log_gamma
+from bayesnb.errors import InvalidValueError, show_all
+from bayesnb.families import gaussian, multivariate_terms, scatter, wishart
+from bayesnb.families.base import Drawn, Family, LeftOut, Marginal, Tables
+from bayesnb.families.block import Block
+from bayesnb.families.fitted import Fitted
+from bayesnb.families.multivariate_terms import is_derived, is_shared, learned, whitener_of
+from bayesnb.families.scatter import by_column, flattened, freedom, unflattened
+from bayesnb.shapes import (
+    CellMask,
+    Classes,
+    DrawnWeights,
+    Floats,
+    Frequencies,
+    Label,
+    Labels,
+    Mask,
+    Names,
+    Places,
+    Terms,
+)
+from bayesnb.threads import slices
+
+_CHUNK_NUMBERS = 2**20
+
+
+class Multivariate(Family[Cells]):
+    """A multivariate Normal likelihood under a Normal-InverseWishart prior."""
+
+    Statistics = Moments
+    Declared = NormalInverseWishart
+
+    # Statistics
+
+    def fixed_widths(self, block: Block) -> dict[str, int]:
+        return {"count": 1, "mean": block.layout.size, "scatter": block.layout.size**2}
+
+    def refuse_too_large(self, block: Block, classes: int, copies: int = 1) -> None:
+        name, columns = block.features[0].name, block.layout.size
+        advice = "Split the columns into smaller groups, or declare them as Gaussian()."
+        limits.refuse_above(limits.COVARIANCE_COLUMNS, columns, f"The number of columns in {name!r}", advice)
+        limits.refuse_above(
+            limits.COVARIANCE_CELLS,
+            copies * classes * columns**2,
+            f"The number of cells in the {'resampled ' * (copies > 1)}covariances of {name!r}",
+            "Leave out resample." if copies > 1 else advice,
+        )
+
+    def statistics(self, block: Block, cells: Cells, labels: Labels, weights: Frequencies, classes: int) -> Tables:
+        self.refuse_too_large(block, classes, math.prod(weights.shape[1:]))
+        points, complete = learned(block, cells)
+        return flattened(matrices.moments(points, np.where(complete, labels, -1), weights, classes))
+
+    def skipped(self, statistics: Tables, class_counts: Floats) -> float:
+        rows = class_counts.sum() - statistics.count.sum()
+        return rows if rows > 1e-9 * class_counts.sum() else 0
+
+    def merged(self, left: Tables, right: Tables) -> Tables:
+        return flattened(matrixwise(multivariate.merge, left.count.shape[:-1], unflattened(left), unflattened(right)))
+
+    def removed(self, whole: Tables, part: Tables) -> Tables:
+        return flattened(matrixwise(scatter.remove, whole.count.shape[:-1], unflattened(whole), unflattened(part)))
+
+    def overdrawn(self, whole: Tables, part: Tables) -> Mask:
+        """Rows can fit within each column's spread, and still leave a negative one in some other direction."""
+        held = by_column(unflattened(whole))
+        in_a_column = gaussian.FAMILY.overdrawn(held, by_column(unflattened(part)))
+        units = np.sqrt(held.squares + 1e-8 * np.abs(held.mean) * np.sqrt(held.squares * held.count))
+        units = np.where(units > 0, units, np.inf)
+        left = unflattened(self.removed(whole, part)).scatter / units[..., None] / units[:, None]
+        return in_a_column if in_a_column.any() else in_a_column | (np.linalg.eigvalsh(left)[:, :1] < -1e-6)
+
+    def imprecise(self, whole: Tables, left: Tables) -> Mask:
+        return gaussian.FAMILY.imprecise(by_column(unflattened(whole)), by_column(unflattened(left)))
+
+    # Prior and posterior
+
+    def declare(self, feature: Feature, model: priors.Priors, classes: Classes) -> Tables:
+        """The default prior is declared as nothing."""
+        if feature.column.prior is None:
+            return NormalInverseWishart(*np.empty((4, len(classes), 0)))
+        given = priors.for_classes(feature.column.prior, classes, feature.name)
+        mean, strength, degrees, scale = zip(*(prior._over(feature.levels) for prior in given), strict=True)
+        scales, identity = slice(1 if feature.column.shared else None), np.eye(feature.width)
+        means = [np.broadcast_to(each, feature.width) for each in mean]
+        squares = [
+            each * identity if isinstance(each, float) else np.add(each, np.transpose(each)) / 2
+            for each in scale[scales]
+        ]
+        return NormalInverseWishart._make(map(np.array, (means, strength, degrees[scales], squares)))
+
+    def live(self, fitted: Fitted) -> CellMask:
+        if fitted.original is not None:
+            return fitted.original.live
+        if not is_derived(fitted):
+            return super().live(fitted)
+        return scatter.column_priors(unflattened(fitted.statistics), is_shared(fitted))[1][0]
+
+    def prior(self, fitted: Fitted) -> Tables:
+        if not is_derived(fitted):
+            return fitted.declared
+        if not fitted.live.any():
+            return NormalInverseWishart._make(np.ones((*fitted.axes, *[0] * rank)) for rank in (1, 0, 0, 2))
+        return scatter.default_prior(unflattened(fitted.statistics, fitted.live), is_shared(fitted))[0]
+
+    def posterior(self, fitted: Fitted) -> Tables:
+        if not fitted.live.any():
+            return fitted.prior
+        return scatter.updated(fitted.prior, unflattened(fitted.statistics, fitted.live), is_shared(fitted))
+
+    def evidence(self, fitted: Fitted) -> float:
+        """Class by class. A shared covariance comes to each one with what it learned from those before."""
+        if not fitted.live.any():
+            return 0.0
+        with _refusing_singular(fitted):
+            fitted.derived(whitener_of)
+        prior, statistics = fitted.prior, unflattened(fitted.statistics, fitted.live)
+        if is_shared(fitted):
+            gains = scatter.gains(prior, statistics)
+            degrees, scale = (
+                np.concatenate([first, rest[:-1]]).cumsum(axis=0)
+                for first, rest in zip(prior[2:], gains[2:], strict=True)
+            )
+            prior = prior._replace(degrees=degrees, scale=scale)
+        by_class = (jax.tree.map(itemgetter(label), (prior, statistics)) for label in range(len(fitted.classes)))
+        return math.fsum(run(multivariate.log_evidence, *pair) for pair in by_class)
+
+    def marginals(self, distribution: Tables) -> dict[str, Marginal]:
+        return wishart.marginals(distribution) if distribution.mean.size else {}
+
+    def by_class(self, fitted: Fitted, parameter: str) -> bool:
+        return parameter == "mean" or not is_shared(fitted)
+
+    def axes(self, fitted: Fitted, parameter: str) -> tuple[tuple[Label, ...], ...]:
+        return (tuple(compress(fitted.block.features[0].levels, fitted.live)),) * (1 if parameter == "mean" else 2)
+
+    def named_entries(self, fitted: Fitted, parameter: str) -> tuple[Places, Names]:
+        """A covariance goes by both its columns, and each pair is there once."""
+        axes = self.axes(fitted, parameter)
+        entries = list(combinations_with_replacement(range(len(axes[0])), len(axes)))
+        names = [
+            (fitted.block.features[0].name, ", ".join(str(axes[0][at]) for at in entry), None) for entry in entries
+        ]
+        return np.ravel_multi_index(tuple(np.transpose(entries)), [*map(len, axes)]), np.array(names, dtype=object).T
+
+    def describe(self, fitted: Fitted) -> list[str]:
+        def listed(values: Floats) -> str:
+            return f"[{show_all((float(f'{value:.4g}') for value in values), 4)}]"
+
+        def in_words(mean: Floats, strength: float, degrees: float, scale: Floats) -> str:
+            is_diagonal = np.count_nonzero(scale) == len(scale)
+            matrix = f"diag({listed(scale.diagonal())})" if is_diagonal else f"<diagonal {listed(scale.diagonal())}>"
+            fields = f"mean={listed(mean)}, strength={strength:.4g}, degrees={degrees:.4g}, scale={matrix}"
+            return f"{'auto: ' * is_derived(fitted)}NormalInverseWishart({fields})"
+
+        prior = fitted.prior
+        return [in_words(*(table[label % len(table)] for table in prior)) for label in range(len(fitted.classes))]
+
+    # Predictions
+
+    def terms(self, fitted: Fitted, cells: Cells, plugin: bool, left_out: LeftOut | None = None) -> Terms:
+        terms = np.zeros((*fitted.axes, len(cells.values)))
+        with _refusing_singular(fitted):
+            for rows in _chunks(fitted, cells):
+                if left_out is None:
+                    terms[..., rows] = multivariate_terms.of_new_rows(fitted, cells.take(rows), plugin)
+                else:
+                    terms[..., rows] = multivariate_terms.left_out(
+                        fitted, cells.take(rows), plugin, left_out.take(rows)
+                    )
+        return terms[..., None]
+
+    def column_terms(self, fitted: Fitted, cells: Cells, plugin: bool) -> Float[np.ndarray, "classes rows columns"]:
+        """By the chain rule: each cell's log predictive, given the cells before it in its row."""
+        with _refusing_singular(fitted):
+            return multivariate_terms.by_chain_rule(fitted, cells, plugin)
+
+    # Draws
+
+    def draw_terms(self, fitted: Fitted, cells: Cells, weights: DrawnWeights, variates: Variates) -> Drawn:
+        def of_chunk(rows: slice) -> Floats:
+            whitener, points = fitted.derived(whitener_of), cells.values[rows, fitted.live]
+            counts = freedom(fitted.posterior), fitted.posterior.strength
+            if not is_shared(fitted):
+                return multivariate_draws.separate(whitener(points), *counts, weights[0], variates)
+            assert variates.row_classes is not None
+            labels = variates.row_classes()[..., rows, :]
+            return weights[0][..., None, :] * multivariate_draws.shared(whitener, points, *counts, labels, variates)
+
+        parts = [of_chunk(rows) for rows in _chunks(fitted, cells)]
+        if not parts:
+            return Drawn(*np.zeros((2, *fitted.axes, len(cells.values), variates.draws)))
+        drawn = np.concatenate(parts, axis=-2) if parts[1:] else parts[0]
+        return Drawn(drawn, drawn) if is_shared(fitted) else Drawn(*drawn)
+
+    def draw_parameters(
+        self, fitted: Fitted, distribution: Tables, draws: int, rng: np.random.Generator
+    ) -> dict[str, Floats]:
+        with _refusing_singular(fitted):
+            return wishart.sample(distribution, draws, rng)
+
+    def draw_cells(
+        self, fitted: Fitted, labels: Labels, strata: Places, class_counts: Floats, rng: np.random.Generator
+    ) -> Floats:
+        """A Student-t vector is a Normal one over the root of a χ². A constant column keeps its value."""
+        statistics = fitted.statistics
+        points = np.tile(statistics.mean[statistics.count.argmax()], (len(labels), 1))
+        for label in np.unique(labels) if fitted.live.any() else ():
+            mean, strength, degrees, scale = (table[label % len(table)] for table in fitted.posterior)
+            with _refusing_singular(fitted):
+                root = np.linalg.cholesky(scale)
+            rows = np.flatnonzero(labels == label)
+            logs = log_gamma(np.array([degrees - len(mean) + 1]) / 2, len(rows), rng).T.clip(min=-500)
+            widths = np.sqrt((1 + 1 / strength) / 2) * np.exp(-logs / 2)
+            points[np.ix_(rows, fitted.live)] = mean + widths * (rng.standard_normal((len(rows), len(mean))) @ root.T)
+        return points.clip(-limits.MEASUREMENT, limits.MEASUREMENT)
+
+
+def _chunks(fitted: Fitted, cells: Cells) -> list[slice]:
+    """Slices of rows whose deviations from every class stay small, and none if no column says anything."""
+    size = max(1, _CHUNK_NUMBERS // (math.prod(fitted.axes) * fitted.layout.size))
+    return slices(len(cells.values), size) if fitted.live.any() and len(cells.values) else []
+
+
+@contextmanager
+def _refusing_singular(fitted: Fitted) -> Iterator[None]:
+    try:
+        yield
+    except np.linalg.LinAlgError:
+        advice = (
+            "Drop those columns" if is_derived(fitted) else "Give the prior a scale and a mean in the columns' units"
+        )
+        raise InvalidValueError(
+            f"The covariance of {fitted.block.features[0].name!r} is singular to within rounding: some columns are "
+            f"fixed by the others, and the prior is too small beside them to tell them apart. {advice}."
+        ) from None
+
+
+FAMILY = Multivariate()

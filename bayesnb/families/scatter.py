@@ -1,0 +1,82 @@
+"""From the moments of vectors to a posterior: taking rows out, the default prior, and a covariance for all classes.
+
+Moments, priors and posteriors have the axes (*copies, classes) in front. Where the covariance is shared, the degrees
+and the scale have a single entry for the classes.
+"""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from bayesnb.conjugate import gaussian, multivariate
+from bayesnb.conjugate.multivariate import Moments, NormalInverseWishart
+from bayesnb.engine.kernels import elementwise
+from bayesnb.engine.matrices import matrixwise
+from bayesnb.families import moments
+from bayesnb.families.base import Tables
+from bayesnb.families.gaussian import auto_prior
+from bayesnb.shapes import CellMask, Floats, Mask
+
+
+def flattened(statistics: Tables) -> Tables:
+    """Moments as a model keeps them: as tables with one axis after the classes."""
+    count, mean, scatter = statistics
+    return Moments(count[..., None], mean, scatter.reshape(*count.shape, -1))
+
+
+def unflattened(tables: Tables, columns: CellMask | None = None) -> Tables:
+    """The inverse of `flattened`, for some of the columns or all."""
+    count, mean, scatter = tables
+    scatter = scatter.reshape(*mean.shape, mean.shape[-1])
+    if columns is None or columns.all():
+        return Moments(count[..., 0], mean, scatter)
+    return Moments(count[..., 0], mean[..., columns], scatter[..., columns, :][..., columns])
+
+
+def by_column(statistics: Tables) -> gaussian.Moments:
+    """Each column's moments by itself."""
+    count, mean, scatter = statistics
+    return gaussian.Moments(count[..., None].repeat(mean.shape[-1], axis=-1), mean, scatter.diagonal(0, -2, -1))
+
+
+def remove(whole: Moments, part: Moments) -> Moments:
+    """The inverse of `multivariate.merge`. A column that is left with no spread is left with no covariance."""
+    count, mean, squares = moments.remove(by_column(whole), by_column(part))
+    scatter = multivariate.merge(whole, Moments(-part.count, part.mean, -part.scatter)).scatter
+    return Moments(count[0], mean, jnp.where(jnp.outer(squares > 0, squares > 0), scatter, 0))
+
+
+def column_priors(statistics: Tables, shared: bool) -> tuple[Tables, Mask]:
+    """The default prior that `Gaussian` gives each column, and whether the column varies."""
+    first = jax.tree.map(lambda table: np.moveaxis(table, -2, 0), by_column(statistics))
+    derived = elementwise(auto_prior, first, by_class=True, shared=shared)
+    return jax.tree.map(lambda table: np.moveaxis(table, 0, -2), derived)
+
+
+def default_prior(statistics: Tables, shared: bool) -> tuple[Tables, Mask]:
+    """Each variance has the prior that `Gaussian` gives it. The one strength is the geometric mean of the columns'."""
+    (mean, strengths, shape, scale), varies = column_priors(statistics, shared)
+    columns, scales = mean.shape[-1], slice(1 if shared else None)
+    strength = np.exp((np.log(strengths) * varies).sum(axis=-1) / np.maximum(varies.sum(axis=-1), 1))
+    degrees = 2 * shape[..., scales, 0] + columns - 1
+    return NormalInverseWishart(mean, strength, degrees, 2 * scale[..., scales, :, None] * np.eye(columns)), varies
+
+
+def gains(prior: Tables, statistics: Tables) -> Tables:
+    """Each class's posterior, with only what its rows add to the degrees and to the scale."""
+    without = prior._replace(degrees=np.zeros_like(prior.degrees), scale=np.zeros_like(prior.scale))
+    return matrixwise(multivariate.update, statistics.count.shape, without, statistics)
+
+
+def updated(prior: Tables, statistics: Tables, shared: bool) -> Tables:
+    """The posterior. A shared covariance learns from the rows of every class."""
+    if not shared:
+        return matrixwise(multivariate.update, statistics.count.shape, prior, statistics)
+    mean, strength, degrees, scale = gains(prior, statistics)
+    degrees, scale = degrees.sum(axis=-1, keepdims=True), scale.sum(axis=-3, keepdims=True)
+    return NormalInverseWishart(mean, strength, prior.degrees + degrees, prior.scale + scale)
+
+
+def freedom(distribution: Tables) -> Floats:
+    """The predictive's degrees of freedom. Unlike the Wishart's degrees, they are the same for any of the columns."""
+    return distribution.degrees - distribution.mean.shape[-1] + 1
