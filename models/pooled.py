@@ -14,7 +14,8 @@ def model(counts: np.ndarray) -> None:
     """One column, as the count of each level in each class. A large strength means that the classes are alike."""
     classes, levels = counts.shape
     shares = numpyro.sample("shares", dist.Dirichlet(np.ones(levels)))
-    strength = numpyro.sample("strength", dist.LogNormal(np.log(8 * levels), 2.25))
+    pull = numpyro.sample("pull", dist.Beta(2.0, 2.0))  # From 1/32 to 2,048 imagined rows a level, on the log scale.
+    strength = numpyro.deterministic("strength", levels * 2 ** (16 * pull - 5))
     with numpyro.plate("class", classes):
         numpyro.sample("counts", dist.DirichletMultinomial(strength * shares, counts.sum(axis=1)), obs=counts)
     posterior = strength * shares + counts
