@@ -35,6 +35,7 @@ nav:
   - How to:
       - how-to/tables.md
       - how-to/priors.md
+      - how-to/correlated.md
       - how-to/workflow.md
       - how-to/text.md
       - how-to/costs.md

@@ -91,12 +91,13 @@ def _bind(table: Table, names: tuple[str, ...], column: Column) -> list[Feature]
 
 
 def _with_distinct_names(features: list[Feature]) -> tuple[Feature, ...]:
-    """Number the vectors that share a name with another feature."""
+    """Number the vectors that share a name with another feature, or with a column that `explain` names."""
     names = [feature.name for feature in features]
+    names += [name for feature in features if isinstance(feature, Measurements) for name in feature.sources]
     taken = set(names)
     for place, feature in enumerate(features):
         if isinstance(feature, Counts | Presences | Measurements) and names.count(feature.name) > 1:
-            numbered = (f"{feature.name}{number}" for number in range(1, len(features) + 2))
+            numbered = (f"{feature.name}{number}" for number in range(1, len(names) + 2))
             features[place] = replace(feature, name=next(name for name in numbered if name not in taken))
             taken.add(features[place].name)
     return tuple(features)

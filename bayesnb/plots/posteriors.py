@@ -50,7 +50,7 @@ def parameters(
     model : estimator
         A fitted model.
     column : str, optional
-        A column as `summary` names it. By default the prevalence of the classes is drawn.
+        A column as `summary` names it, or one of a group of measurements. By default, the prevalence of the classes.
     parameter : str, optional
         As `summary` names it, such as "variance". By default the column's first.
     labels : list, optional
@@ -73,7 +73,7 @@ def parameters(
         position(parameter or "prevalence", ["prevalence"], "parameter")
         table = _prevalence(posterior.class_prior, prob)
     else:
-        table = _of_factors(_factors(posterior, column), parameter, prob)
+        table = _of_column(posterior, column, parameter, prob)
     one_cell = len(table.levels) == 1
     classes = _chosen_classes(posterior, labels, MOST_ROWS if one_cell else len(COLOURS))
     class_names, class_count = [short(posterior.classes[label]) for label in classes], len(posterior.classes)
@@ -123,6 +123,26 @@ def _prevalence(shares: ClassPrior, prob: float) -> _Parameter:
     return _Parameter("prevalence", [None], [None], posterior.mean[:, None], by_class(posterior), prior)
 
 
+def _of_column(posterior: Posterior, column: Any, parameter: str | None, prob: float) -> _Parameter:
+    """One of a group of measurements is drawn like a column by itself, since the others are in other units."""
+    groups = [feature for feature in posterior.schema.stores["dense"] if not feature.variant]
+    group = next((feature.name for feature in groups if column in feature.levels), None)
+    if group is None:
+        return _of_factors(_factors(posterior, column), parameter, prob)
+    is_variance = bool(position(parameter or "mean", ["mean", "variance"], "parameter"))
+    table = _of_factors(_factors(posterior, group), "covariance" if is_variance else "mean", prob)
+    level = f"{column}, {column}" if is_variance else column
+    if level not in table.levels:
+        raise _constant(column)
+    cell = np.s_[:, [table.levels.index(level)]]
+    spans = table.posterior.take(cell), table.prior and table.prior.take(cell)
+    return _Parameter(parameter or "mean", [None], [None], table.mean[cell], *spans, table.by_class)
+
+
+def _constant(column: str) -> InvalidValueError:
+    return InvalidValueError(f"Column {show(column)} is constant, so it has no parameter to plot.")
+
+
 def _factors(posterior: Posterior, column: Any) -> list[Fitted]:
     """A column's tables in the generative model. Only AODE has more than one."""
     places = [
@@ -133,7 +153,7 @@ def _factors(posterior: Posterior, column: Any) -> list[Fitted]:
     position(column, list(dict.fromkeys(name for name, _, _ in places)), "column")
     factors = [fitted.single(at) for name, fitted, at in places if name == column]
     if not any(factor.live.any() for factor in factors):
-        raise InvalidValueError(f"Column {show(column)} is constant, so it has no parameter to plot.")
+        raise _constant(column)
     return factors
 
 

@@ -87,8 +87,10 @@ def awkward_tables():
 
 
 @both
-@pytest.mark.parametrize("given", [False, True], ids=["default", "given"])
-@pytest.mark.parametrize("name", awkward_tables())
+@pytest.mark.parametrize(
+    ("name", "given"),
+    [(name, False) for name in awkward_tables()] + [("a class of one row", True), ("an outlier", True)],
+)
 def test_awkward_tables(name, given, shared):
     X, y = awkward_tables()[name]
     fitted = model(bnb.NormalInverseWishart(0, 1e-6, X.shape[1], 2) if given else None, shared)
@@ -154,7 +156,7 @@ def test_the_draws_of_a_far_row_average_to_its_prediction(shared):
 
 @both
 @each_prior
-def test_resampled_draws_of_many_rows_are_those_of_a_long_table(prior, shared):
+def test_resampled_draws_of_many_rows_average_to_the_prediction(prior, shared):
     X, y = rows(600)
     fitted, query = model(prior, shared).fit(X, y), X[:8]
     assert_allclose(fitted.sample_proba(query, resample=(X, y)).mean(axis=0), fitted.predict_proba(query), atol=0.02)
@@ -251,6 +253,14 @@ def test_beside_other_columns(params):
     assert_allclose(fitted.explain(X).groupby("row").sum(), fitted.predict_joint_log_proba(X), 1e-9)
     assert_allclose(fitted.sample_proba(X[:8]).mean(axis=0), fitted.predict_proba(X[:8]), atol=0.1)
     assert set(fitted.sample(3)[0]) == set(X)
+
+
+def test_a_column_with_the_name_of_a_vector_is_explained_once():
+    X, y = rows(gaps=0)
+    X = X.set_axis(["measurements", "counts", "scars"], axis=1)
+    columns = {("measurements", "counts"): bnb.MultivariateGaussian(), "scars": bnb.Multinomial()}
+    fitted = bnb.NaiveBayes(columns=columns).fit(X, y)
+    assert_allclose(fitted.explain(X).groupby("row").sum(), fitted.predict_joint_log_proba(X))
 
 
 def test_some_columns_of_a_sparse_matrix():

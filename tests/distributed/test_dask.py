@@ -84,8 +84,9 @@ def assert_same(model, expected, X):
         bnb.NaiveBayes(columns=COLUMNS, dependence=bnb.SuperParent("kind")),
         bnb.NaiveBayes(columns={"note": bnb.Text(weighting="tfidf"), "size": bnb.Binned()}),
         bnb.AutoNaiveBayes(columns=COLUMNS),
+        bnb.NaiveBayes(columns={"note": "drop", ("size", "visits"): bnb.MultivariateGaussian()}),
     ],
-    ids=["plain", "super-parent", "learned-cuts-and-idf", "auto"],
+    ids=["plain", "super-parent", "learned-cuts-and-idf", "auto", "correlated"],
 )
 def test_a_cluster_gives_the_one_machine_model(model, table, on_cluster):
     assert_same(clone(model).fit(*split(partitioned(table))), clone(model).fit(*split(table)), table)

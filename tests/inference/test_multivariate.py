@@ -1,5 +1,6 @@
 """Correlated measurements in ArviZ, in NumPyro and under the MCMC check."""
 
+import jax
 import numpy as np
 import pandas as pd
 import pytest
@@ -58,14 +59,15 @@ def test_the_export_follows_the_summary_and_marginalises_gaps(fitted):
 def test_the_program_marginalises_the_gaps_of_unlabelled_rows(fitted):
     model, X, _ = fitted
     values = {name: draws.values[0, 0] for name, draws in model.to_arviz(draws=1).posterior.data_vars.items()}
-    sites = handlers.trace(handlers.substitute(model.to_numpyro(), values)).get_trace(X)
-    assert_allclose(sites["proba"]["value"], probabilities(X, values), atol=1e-3)
+    program = model.to_numpyro()
+    proba = jax.jit(lambda values: handlers.trace(handlers.substitute(program, values)).get_trace(X)["proba"]["value"])
+    assert_allclose(proba(values), probabilities(X, values), atol=1e-3)
 
 
 @pytest.mark.slow
 def test_nuts_agrees(fitted):
     model, X, y = fitted
-    check = model.check_mcmc(X, y, query=X.dropna().head(1).assign(d=np.nan), chains=2, progress=False)
+    check = model.check_mcmc(X, y, query=X.dropna().head(1).assign(d=np.nan), chains=2, draws=600, progress=False)
     assert check.verdict == "agrees", check
     row = check.table.set_index("variable").loc["measurements2_covariance[c, e]"]
     assert (row["label"], row["level"]) == (None, "c, e")

@@ -188,3 +188,16 @@ def test_mcmc_scales_each_parameter_by_its_closed_form():
     assert_allclose(spans(ax, 7.5), [[-0.5, 0.5], [-0.5, 0.5], [0, 0]])
     assert_allclose(dots(ax), [0, 0])
     assert_allclose(dots(ax, "s"), [1])
+
+
+def test_correlated_measurements_are_drawn_together_or_each_in_its_own_units():
+    X, y = pd.DataFrame({"a": [1.0, 3, 2, 6, 4, 9], "b": [10.0, 40, 20, 50, 70, 90]}), list("uuuvvv")
+    family = bnb.MultivariateGaussian(bnb.NormalInverseWishart(0, 1, 4, 2), shared=True)
+    model = bnb.NaiveBayes(columns=family).fit(X, y)
+    assert_allclose(dots(plots.parameters(model, "b")), [70 / 4, 210 / 4])
+    scale = 2 + (X["b"] ** 2).sum() - (70**2 + 210**2) / 4
+    ax = plots.parameters(model, "b", "variance")
+    assert rows(ax) == ["all classes"]
+    assert_allclose(spans(ax), [stats.invgamma.interval(0.9, 4.5, scale=scale / 2)])
+    ax = plots.parameters(model, "measurements", "covariance")
+    assert (rows(ax), legend(ax)) == (["a, a", "a, b", "b, b"], ["all classes", "prior"])
