@@ -29,7 +29,7 @@ import bayesnb as bnb
 from benchmarks import criticism, study
 
 FOLDS = 10
-SMALL_SAMPLE, SAMPLES, QUERIES, SLACK = 100, 10, 200, 0.005
+SMALL_SAMPLE, AUTO_SAMPLE, SAMPLES, QUERIES, SLACK = 100, 150, 10, 200, 0.005
 
 
 def tables(folder: Path) -> Iterator[tuple[str, pd.DataFrame, pd.Series]]:
@@ -101,21 +101,20 @@ def cross_validate(model: Any, X: pd.DataFrame, y: pd.Series) -> dict[str, float
     }
 
 
-def coverage(X: pd.DataFrame, y: pd.Series, resample: bool) -> dict[str, float]:
-    """How often 90% intervals from a small sample hold the probability that all the rows give."""
-    whole, rng = bnb.NaiveBayes().fit(X, y), np.random.default_rng(0)
-    covered, widths = [], []
+def coverage(model: Any, rows: int, X: pd.DataFrame, y: pd.Series) -> dict[str, dict[str, float]]:
+    """How often 90% intervals from a few rows hold the probability that all the rows give, and with `resample`."""
+    whole, rng, found = clone(model).fit(X, y), np.random.default_rng(0), {"": [], ", resampled": []}
     for _ in range(SAMPLES):
         order = rng.permutation(len(y))
-        train, query = (X.iloc[order[:SMALL_SAMPLE]], y.iloc[order[:SMALL_SAMPLE]]), X.iloc[order[-QUERIES:]]
-        small = bnb.NaiveBayes(classes=whole.classes_).fit(*train)
-        interval, target = (
-            small.predict_interval(query, resample=train if resample else None),
-            whole.predict_proba(query),
-        )
-        covered.append(np.mean((interval.lower - SLACK <= target) & (target <= interval.upper + SLACK)))
-        widths.append(np.mean(interval.upper - interval.lower))
-    return {"coverage": np.mean(covered), "width": np.mean(widths)}
+        train, query = (X.iloc[order[:rows]], y.iloc[order[:rows]]), X.iloc[order[rows:][-QUERIES:]]
+        small, target = clone(model).set_params(classes=whole.classes_).fit(*train), whole.predict_proba(query)
+        for kind, results in found.items():
+            interval = small.predict_interval(query, resample=train if kind else None)
+            covered = (interval.lower - SLACK <= target) & (target <= interval.upper + SLACK)
+            results.append([covered.mean(), np.mean(interval.upper - interval.lower)])
+    return {
+        kind: dict(zip(("coverage", "width"), np.mean(results, axis=0), strict=True)) for kind, results in found.items()
+    }
 
 
 def show(results: dict[tuple[str, str], dict[str, float]], is_text: Callable[[str], bool]) -> None:
@@ -143,7 +142,10 @@ def main() -> None:
         if "text" in X:
             texts.add(name)
         elif len(y) > 2 * SMALL_SAMPLE:
-            intervals |= {(name, kind): coverage(X, y, kind == "resampled") for kind in ("posterior", "resampled")}
+            for kind, rows in (("plain", SMALL_SAMPLE), ("auto", AUTO_SAMPLE)):
+                intervals |= {
+                    (name, kind + how): row for how, row in coverage(models(X, False)[kind], rows, X, y).items()
+                }
     if not scores:
         parser.error(f"{options.folder} holds no CSV file with a `label` column")
     show(scores, texts.__contains__)

@@ -7,6 +7,7 @@ import numpy as np
 from bayesnb.data.features import Feature
 from bayesnb.errors import show, show_all
 from bayesnb.families.fitted import Fitted
+from bayesnb.posterior.calibration import INTERCEPT
 from bayesnb.posterior.class_prior import COLUMN, ClassPrior
 from bayesnb.posterior.model import Posterior
 
@@ -40,8 +41,11 @@ def as_html(name: str, posterior: Posterior) -> str:
 
 def _headline(name: str, posterior: Posterior) -> str:
     statistics = posterior.statistics
+    rows, weight = statistics.rows, statistics.class_counts.sum()
     facts = [
-        f"{statistics.class_counts.sum():,.10g} rows",
+        f"{weight:,.10g} rows"
+        if rows is None or np.isclose(rows, weight)
+        else f"{rows:,} rows with a total weight of {weight:,.10g}",
         "plug-in estimates" if posterior.plugin else "posterior predictive",
     ]
     if (members := len(statistics.structure.members)) > 1:
@@ -55,6 +59,8 @@ def _lines(posterior: Posterior) -> list[Line]:
     counts = zip(posterior.classes[:12], posterior.statistics.class_counts, strict=False)
     classes = ", ".join(f"{label} ({count:,.10g})" for label, count in counts) + ", ..." * (len(posterior.classes) > 12)
     lines: list[Line] = [(COLUMN, f"classes {classes}", [_class_prior(posterior.class_prior)])]
+    if posterior.intercepts.any():
+        lines.append((INTERCEPT, show_all(round(value, 2) for value in posterior.intercepts), []))
     features = [feature for feature in posterior.schema.features if not feature.variant]
     factors: dict[str, list[tuple[Fitted, int]]] = {feature.name: [] for feature in features[:_MOST_COLUMNS]}
     for fitted in posterior.blocks.values():

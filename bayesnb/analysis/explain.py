@@ -11,6 +11,7 @@ from bayesnb.data.features import Feature
 from bayesnb.data.schema import Encoded, Schema
 from bayesnb.families.base import weighted
 from bayesnb.families.vector import VectorFamily
+from bayesnb.posterior.calibration import INTERCEPT
 from bayesnb.posterior.class_prior import COLUMN
 from bayesnb.posterior.model import Posterior
 
@@ -48,6 +49,8 @@ def explain(posterior: Posterior, encoded: Encoded) -> pd.DataFrame:
 
     every_row = np.arange(rows)
     parts: list[Part] = [(every_row, COLUMN, COLUMN, np.tile(posterior.class_prior.log_probability, (rows, 1)))]
+    if posterior.calibration is not None:
+        parts.append((every_row, INTERCEPT, INTERCEPT, np.tile(posterior.intercepts, (rows, 1))))
     for feature in features:
         if feature.name in words:
             vectors = encoded.vectors[feature.key]
@@ -56,7 +59,14 @@ def explain(posterior: Posterior, encoded: Encoded) -> pd.DataFrame:
         for place, name in enumerate(_columns(feature)):
             parts.append((every_row, name, _cell_words(schema, feature, encoded, place), totals[name]))
     if mixture:
-        parts.append((every_row, AVERAGING, AVERAGING, special.entr(shares).sum(axis=0) - np.log(len(shares))))
+        parts.append(
+            (
+                every_row,
+                AVERAGING,
+                AVERAGING,
+                special.entr(shares).sum(axis=0) + mixture.log_prior(encoded).max(axis=0)[:, None],
+            )
+        )
     return _frame(parts, list(posterior.classes))
 
 

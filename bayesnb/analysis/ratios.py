@@ -1,5 +1,6 @@
 """Likelihood ratios: how much each level or word favours one class."""
 
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 from bayesnb import limits
 from bayesnb.arguments import is_list, plain
 from bayesnb.engine.variates import log_beta
-from bayesnb.errors import InvalidValueError, show, suggest
+from bayesnb.errors import InvalidValueError, show, suggest, warn
 from bayesnb.families.block import cell_names
 from bayesnb.families.dirichlet import DirichletFamily
 from bayesnb.posterior.intervals import bounds
@@ -17,6 +18,7 @@ from bayesnb.shapes import Classes, Floats
 from bayesnb.threads import for_slices
 
 _COLUMNS = ["column", "level", "ratio", "lower", "upper"]
+_CALIBRATED = "calibrated_ratio"
 _LOG_OF_INFINITY = 1e4  # Finite, so that quantiles can interpolate it.
 
 
@@ -27,7 +29,7 @@ def likelihood_ratios(
     limits.refuse_many_draws(draws, len(posterior.classes))
     chosen, others = _sides(posterior.classes, label, against)
     shares, drawn_shares = _shares(posterior, others, draws, np.random.default_rng(seed))
-    frames, seen = [], set()
+    frames, seen, by_feature = [], set(), _powers(posterior)
     for number, fitted in enumerate(posterior.blocks.values()):
         block, family = fitted.block, fitted.family
         fresh = np.array([feature.key not in seen for feature in block.features])
@@ -40,10 +42,44 @@ def likelihood_ratios(
             frames.append(
                 pd.DataFrame(dict(zip(_COLUMNS, (column, pd.Series(level, dtype=object), *numbers), strict=True)))
             )
+            if posterior.calibration is not None:
+                powers = np.array([by_feature[feature.key] for feature in block.features])[block.layout.factor[cells]]
+                frames[-1][_CALIBRATED] = _calibrated(
+                    alpha / (alpha + beta), powers, shares + posterior.intercepts[others, None]
+                )
     if not frames:
+        warn(
+            "Likelihood ratios are for levels and words, and this model has none: a measurement has another ratio at "
+            "every value. Use explain for a row's own values, or declare the columns as Binned()."
+        )
         return pd.DataFrame(columns=_COLUMNS).astype(dict.fromkeys(_COLUMNS[2:], float))
     order = {feature.name: place for place, feature in enumerate(posterior.schema.features) if not feature.variant}
     return pd.concat(frames).sort_values("column", key=lambda names: names.map(order), kind="stable", ignore_index=True)
+
+
+def _powers(posterior: Posterior) -> dict[str, float]:
+    """The total weight of each feature's parent-free table. NaN if predictions read its column in another way too."""
+    powers, readers = defaultdict[str, float](float), defaultdict[str, set[str]](set)
+    for key, fitted in posterior.blocks.items():
+        for feature, parent, weight in zip(
+            fitted.block.features, fitted.block.parents, posterior.weights[key], strict=True
+        ):
+            if weight:
+                powers[feature.key] += np.nan if parent else weight
+                for source in feature.sources:
+                    readers[source].add(feature.key)
+    return {
+        key: powers[key] if all(readers[source] <= {key} for source in feature.sources) else np.nan
+        for key, feature in posterior.schema.by_key.items()
+    }
+
+
+@np.errstate(divide="ignore", over="ignore", invalid="ignore")
+def _calibrated(means: Floats, powers: Floats, log_shares: Floats) -> Floats:
+    """The ratio of the probabilities to their power. The first row of `means` is the class in question."""
+    logs = np.log(means**powers)
+    ratios = np.exp(_log_ratio(logs[0], np.logaddexp.reduce(logs[1:] + log_shares) - np.logaddexp.reduce(log_shares)))
+    return np.where(np.isnan(powers), np.nan, ratios)
 
 
 def _sides(classes: Classes, label: Any, against: Any) -> tuple[int, list[int]]:

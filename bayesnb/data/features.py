@@ -93,6 +93,11 @@ class Feature:
             return False
         return any(getattr(self.column, name) != getattr(other.column, name) for name in self.column.prior_fields)
 
+    @property
+    def lasting(self) -> np.ndarray:
+        """Which levels would stay if their only row went."""
+        return np.ones(self.width, dtype=bool)
+
     def keep(self, used: np.ndarray) -> "Feature":
         """This feature without those of its undeclared levels that no row uses."""
         return self

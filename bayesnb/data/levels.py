@@ -70,10 +70,15 @@ class Levels(Growing):
     def _of_another_type(self, values: list[Any]) -> Any:
         return next((value for value in values if isinstance(value, str) != isinstance(self.levels[0], str)), None)
 
+    @property
+    def lasting(self) -> np.ndarray:
+        """Those that the declaration promises."""
+        promised = self.column._promised
+        return np.array([level in promised for level in self.levels], dtype=bool)
+
     def keep(self, used: np.ndarray) -> Feature:
         """Drop the levels that no row uses and nothing promises."""
-        promised = self.column._promised
-        return super().keep(used | np.array([level in promised for level in self.levels], dtype=bool))
+        return super().keep(used | self.lasting)
 
     def encode(self, table: Table, unseen: Unseen) -> np.ndarray:
         """Each row's level, or -1 if it is missing or unseen."""
@@ -107,6 +112,11 @@ class NumberedLevels(Levels):
             limits.LEVELS, count, f"The number of levels of column {self.name!r}", "Number them from 0."
         )
         return self.with_levels(range(count))
+
+    @property
+    def lasting(self) -> np.ndarray:
+        """All but the largest."""
+        return np.arange(self.width) < max(self.width - 1, self.column.at_least)
 
     def keep(self, used: np.ndarray) -> Feature:
         """Shrink down to the largest number in use."""

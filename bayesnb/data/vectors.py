@@ -173,6 +173,15 @@ class Words(Growing):
             matrix = sparse.csr_array(normalize(matrix))
         return Vectors(matrix, bags.present)
 
+    def without(self, vectors: Vectors, unknown: np.ndarray) -> Vectors:
+        """Encoded rows as they would be if the words of some stored entries were not in the vocabulary."""
+        matrix = vectors.matrix
+        if self.column.event == "bernoulli":  # Such a word is neither present nor absent.
+            return vectors._replace(matrix=with_values(matrix, np.where(unknown, np.nan, matrix.data)))
+        matrix = with_values(matrix, matrix.data * ~unknown)
+        scaled = self.column.weighting == "tfidf" and matrix.nnz
+        return vectors._replace(matrix=sparse.csr_array(normalize(matrix)) if scaled else matrix)
+
     def decode(self, encoded: sparse.csr_array, rng: np.random.Generator) -> np.ndarray:
         """The words of each row, between spaces."""
         vocabulary = np.array(self.levels, dtype=object)

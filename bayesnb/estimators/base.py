@@ -21,6 +21,7 @@ from bayesnb.analysis.scores import Scores
 from bayesnb.analysis.shares import class_shares
 from bayesnb.analysis.simulate import simulate
 from bayesnb.analysis.summary import summary
+from bayesnb.analysis.weights import weights_table
 from bayesnb.data.cautions import warn_of_new_columns, warn_of_unstated_absence
 from bayesnb.data.labels import Rows, as_rows, class_array, read_weights
 from bayesnb.data.schema import Encoded, Schema
@@ -187,6 +188,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def with_prior(self, **params: Any) -> Self:
         """A new model from the same statistics, under other priors or another `predictive`.
 
+        Calibration is kept as it was learned, with a warning if a refit would learn another.
+
         Parameters
         ----------
         **params
@@ -275,7 +278,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     @lazy_for_dask()
     def predict_joint_log_proba(self, X: Any) -> np.ndarray:
-        """The sum log P(class) + log P(row | class). With calibration, each column's term is weighted.
+        """The sum log P(class) + log P(row | class). Calibration weights each term, and adds `intercept_`.
 
         Parameters
         ----------
@@ -291,7 +294,11 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     @lazy_for_dask()
     def score_samples(self, X: Any) -> np.ndarray:
-        """The log probability of each row, never calibrated. It is low for rows unlike any seen.
+        """The log probability of each row under the generative model, without calibration.
+
+        It is low for rows whose measurements or mix of levels are unlike any seen. Compare only rows with the same
+        cells present: a missing cell, an unseen level and an unknown word are skipped, which raises it. For counts and
+        text it is the probability of the words in their order, given their number.
 
         Parameters
         ----------
@@ -322,7 +329,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
         seed : int, default 0
             The same seed gives the same numbers.
         resample : (X, y) or (X, y, sample_weight), optional
-            The training rows. With them, the interval also holds the sampling variability that a wrong model hides.
+            The training rows. With them, the spread of a Bayesian bootstrap is added to the posterior's. That covers
+            the sampling variability which a wrong model hides, and is about 1.4 times too wide if the model is right.
             It doesn't correct bias.
 
         Returns
@@ -384,7 +392,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return decide(proba, stakes, proba.argmax(axis=1) if loss is None else None, sampler, encoded)
 
     def explain(self, X: Any) -> pd.DataFrame:
-        """Each row's joint log probability, term by term: the prior, then each column or word.
+        """Each row's joint log probability, term by term: the prior, any intercept, then each column or word.
 
         Parameters
         ----------
@@ -402,7 +410,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     # Describing and scoring
 
     def summary(self, prob: float = 0.9) -> pd.DataFrame:
-        """The posterior of every parameter, in closed form.
+        """The posterior of every parameter of the generative model, in closed form. See `weights_` for calibration.
 
         Parameters
         ----------
@@ -437,7 +445,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
         -------
         DataFrame
             With the columns `column`, `level`, `ratio`, `lower` and `upper`. A measurement has rows only if it is
-            binned, as it is in `AutoNaiveBayes`.
+            binned, as it is in `AutoNaiveBayes`. A calibrated model adds `calibrated_ratio`, by which the level
+            multiplies the odds that it predicts. That is NaN where no one number does, as under a parent.
         """
         checked = arguments.mass(prob), arguments.draw_count(draws), arguments.whole("seed", seed)
         return likelihood_ratios(self._posterior, label, against, *checked)
@@ -463,8 +472,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def loo(self, X: Any, y: Any, sample_weight: Any = None) -> Scores:
         """Honest scores from the training rows, each predicted as if it had not been learned.
 
-        This is exact leave-one-out, at the cost of a few predictions. A tree, calibration weights and an "auto"
-        concentration have seen every label, so such models are refitted in ten folds instead.
+        This is exact leave-one-out, at the cost of a few predictions: what a refit without the row gives, with the same
+        classes, cuts and idf. A weight is a frequency, so of a row of weight 3 only one is left out. A tree,
+        calibration and an "auto" concentration have seen every label, so such models are refitted in ten folds.
         Scores average over the training rows' mix of classes, whatever `class_prior` is.
 
         Parameters
@@ -547,7 +557,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return criticise(self._posterior, self._labelled(X, y, sample_weight), arguments.whole("seed", seed))
 
     def sample(self, rows: int, seed: int = 0) -> tuple[Any, np.ndarray]:
-        """New rows, each drawn by itself from the posterior predictive.
+        """New rows, each drawn by itself from the generative model's posterior predictive, without calibration.
 
         Parameters
         ----------
@@ -581,15 +591,18 @@ class Classifier(ClassifierMixin, BaseEstimator):
         """Exact, independent draws from the posterior, for ArviZ.
 
         The variables are `prevalence` and `<column>_probability`, `_mean`, `_variance` or `_rate`, along the dimensions
-        `label` and `<column>_level`. A child has its parent's dimension too.
+        `label` and `<column>_level`. A child has its parent's dimension too. A calibrated model adds `weights`, along
+        `factor`, and `intercept`.
 
         Parameters
         ----------
         X, y, sample_weight : optional
             The training rows. They add `observed_data` and `log_likelihood`, whose variable `y` is
-            log P(label | row, θ), for `az.loo` and `az.compare`. A row of weight 2 stands there twice.
+            log P(label | row, θ), for `az.loo` and `az.compare`. A row of weight 2 stands there twice. For a
+            calibrated model it is that of the row's leave-one-out terms, under each draw of the weights and intercepts.
         only : column or list of columns, optional
             By name or position. The result is that of a model of these columns alone, `log_likelihood` included.
+            Its calibration is learned again if the rows are given, and is otherwise left out.
         draws, chains : int, default 1000 and 4
             The shape of the posterior group. The chains only give ArviZ the shape that it expects.
         seed : int, default 0
@@ -608,13 +621,13 @@ class Classifier(ClassifierMixin, BaseEstimator):
             raise InvalidValueError("to_arviz needs both X and y for a log likelihood. Pass both, or neither.")
         shape = arguments.draw_count(draws), arguments.whole("chains", chains, least=1)
         rng = np.random.default_rng(arguments.whole("seed", seed))
-        return export(model, None if X is None else self._labelled(X, y, sample_weight), *shape, rng)
+        return export(model, self._state[0], None if X is None else self._labelled(X, y, sample_weight), *shape, rng)
 
     def to_numpyro(self, *, only: Any = None) -> Callable[..., dict[str, Any]]:
         """The same model as a NumPyro program, to extend past conjugacy.
 
         Its sample sites are the variables of `to_arviz`, in the columns' own units. It keeps this model's priors,
-        levels and parents, and none of its statistics.
+        levels and parents, and none of its statistics. It is the generative model, without calibration.
 
         Parameters
         ----------
@@ -647,6 +660,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         """Run NUTS on the priors and the raw rows, and compare its draws with the closed form.
 
         This checks the arithmetic, and that the model holds these rows. Whether it suits them is for `loo` to say.
+        It checks the generative model, whatever `predictive` and `calibration` are.
 
         Parameters
         ----------
@@ -725,13 +739,29 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return {features[child].name: features[parent].name for child, parent in factors if parent}
 
     @property
+    def weights_(self) -> pd.DataFrame:
+        """Each factor's `view`, `column` and `parent`, with its calibration `weight` and that weight's posterior `sd`.
+
+        Without calibration they are 1 and 0.
+        """
+        return weights_table(self._posterior, self._posterior.calibration).reset_index(drop=True)
+
+    @property
+    def intercept_(self) -> np.ndarray:
+        """What calibration adds to each class's log probability, beside the class prior. Without it, zeros."""
+        return self._posterior.intercepts.copy()
+
+    @property
     def concentration_(self) -> Any:
         """The λ in use: the one chosen if `concentration` is "auto", and the word "pooled" for that prior."""
         return self._posterior.priors.concentration
 
     @property
     def log_evidence_(self) -> float | None:
-        """The log marginal likelihood of the training rows and labels. None under an improper prior."""
+        """The log marginal likelihood of the training rows and labels. None under an improper prior.
+
+        It is the generative model's, so it can't tell whether calibration helps: `loo` does.
+        """
         return self._posterior.log_evidence
 
     # The protocols of Python, Jupyter and scikit-learn

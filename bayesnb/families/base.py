@@ -86,7 +86,7 @@ class LeftOut(NamedTuple):
         """The weight that is taken out. A row of weight 3 is three rows, and only one is left out."""
         return np.minimum(self.all_weights[self.rows], 1)
 
-    def take(self, rows: slice) -> "LeftOut":
+    def take(self, rows: slice | Places) -> "LeftOut":
         """Fewer scored rows."""
         return self._replace(rows=self.rows[rows])
 

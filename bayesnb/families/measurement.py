@@ -119,6 +119,9 @@ class Measurement(Family[Cells]):
     def removed(self, whole: Tables, part: Tables) -> Tables:
         return elementwise(self.remove, whole, part)
 
+    def imprecise(self, whole: Tables, left: Tables) -> Mask:
+        return (np.abs(whole) > 1e11 * np.maximum(np.abs(left), left.count)).any(axis=0) & (left.count > 0)
+
     def declared(self, fitted: Fitted, left_out: LeftOut | None = None, root: Places | None = None) -> Tables:
         """The declared prior as tables, or for left-out rows at the `root` of their cells."""
         return fitted.declared if root is None else at(fitted.declared, root)

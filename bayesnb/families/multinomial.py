@@ -67,26 +67,45 @@ class Multinomial(VectorFamily):
                 vectors,
                 len(fitted.classes),
             )
-        terms, learned = (
-            self.log_predictive(fitted, vectors, plugin),
-            fitted.block.cells(left_out.training).take(left_out.rows),
-        )
+        learned = fitted.block.cells(left_out.training).take(left_out.rows)
 
-        def of_chunk(chunk: Vectors, rows: slice) -> Floats:
-            return self._in_own_class(fitted, chunk, learned.take(rows), plugin, left_out.take(rows))
+        def of_chunk(asked: Vectors, rows: slice) -> Floats:
+            # The words that only this row held leave the vocabulary, and take their concentration with them.
+            whole = learned.take(rows).matrix
+            gone = whole.sign() - asked.matrix.sign()
+            terms = self.log_predictive(fitted, asked, plugin)
+            if gone.nnz:
+                terms += _with_fewer_words(
+                    _total(fitted), gone @ fitted.posterior.alpha.T, _lengths(asked.matrix), plugin
+                )
+            terms[np.arange(len(terms)), left_out.labels[rows]] = self._in_own_class(
+                fitted, asked, whole, gone, plugin, left_out.take(rows)
+            )
+            return terms
 
-        terms[np.arange(len(terms)), left_out.labels] = map_vectors(of_chunk, vectors, 32)
-        return terms
+        return map_vectors(of_chunk, vectors, 16 + len(fitted.classes))
 
     def _in_own_class(
-        self, fitted: Fitted, asked: Vectors, learned: Vectors, plugin: bool, left_out: LeftOut
+        self,
+        fitted: Fitted,
+        asked: Vectors,
+        learned: sparse.csr_array,
+        gone: sparse.csr_array,
+        plugin: bool,
+        left_out: LeftOut,
     ) -> Floats:
         rows, counts, lengths, shares = asked.rows, asked.matrix.data, _lengths(asked.matrix), left_out.shares
-        cell = left_out.labels[rows], asked.matrix.indices
-        prior = Beta(*(table[cell] for table in fitted.prior))
-        observed = Observed(*(table[cell] for table in fitted.derived(self.observed)))
+        cell = left_out.labels[rows] * fitted.layout.size + asked.matrix.indices
+        prior = Beta(*(table.take(cell) for table in fitted.prior))
+        seen, others = (table.take(cell) for table in fitted.derived(self.observed)[:2])
+        observed = Observed(seen, others, fitted.layout.size - _lengths(gone)[rows])
         hits = shares[rows] * counts
-        (alpha, beta), logs = update(prior, observed, hits, (shares * lengths)[rows] - hits)
+        if gone.nnz:
+            prior = prior._replace(
+                beta=np.maximum(prior.beta - (gone @ fitted.prior.alpha.T)[rows, left_out.labels[rows]], 0)
+            )
+            hits = shares[rows] * learned.multiply(asked.matrix.sign()).data  # Fewer words have other tf-idf weights.
+        (alpha, beta), logs = update(prior, observed, hits, (shares * _lengths(learned))[rows] - hits)
         terms = counts * logs
         if not plugin:
             repeated, filled = np.flatnonzero(counts != 1), np.flatnonzero(lengths)
@@ -175,6 +194,17 @@ def _pooled_left_out(fitted: Fitted, vectors: Vectors, plugin: bool, left_out: L
 def _total(fitted: Fitted) -> Floats:
     """The posterior concentration of all the words together."""
     return fitted.posterior.alpha[..., 0] + fitted.posterior.beta[..., 0]
+
+
+def _with_fewer_words(total: Floats, lost: Floats, lengths: Floats, plugin: bool) -> Floats:
+    """How each row's terms change when the total concentration of each class loses some."""
+    left, lengths = np.where(total > lost, total - lost, total), lengths[:, None]
+    change = lengths * np.log(total / left)
+    return (
+        change
+        if plugin
+        else change + elementwise(overdispersion, total, lengths) - elementwise(overdispersion, left, lengths)
+    )
 
 
 def _lengths(matrix: sparse.csr_array) -> Floats:

@@ -14,22 +14,36 @@ from bayesnb.errors import warn
 from bayesnb.families import dirichlet
 from bayesnb.families.base import Tables
 from bayesnb.families.fitted import Fitted
-from bayesnb.inference import groups
+from bayesnb.inference import calibrated, groups
 from bayesnb.inference.generative import PREVALENCE, Generative, Observed, Term
 from bayesnb.inference.numpyro_models.base import NumPyroModel, Parameters
 from bayesnb.inference.program import in_each_class
+from bayesnb.learning.recipe import Recipe
 from bayesnb.posterior.training import Training
 from bayesnb.threads import slices
 
 _CHUNK_NUMBERS = 2**22
+_TIE_BREAK = 1e-10
 
 
-def export(model: Generative, rows: Training | None, draws: int, chains: int, rng: np.random.Generator) -> Any:
+def export(
+    model: Generative, recipe: Recipe, rows: Training | None, draws: int, chains: int, rng: np.random.Generator
+) -> Any:
     """The posterior, the prior if it is proper, and with rows their labels and log likelihood."""
     model.refuse_empty("to_arviz")
     _refuse_too_large(model, rows, draws, chains)
     drawn = _draw(model, "posterior", chains * draws, rng)
     found = {"posterior": _group(model, drawn, chains)}
+    coefficients = calibrated.draw(model, recipe, rows, chains * draws, rng)
+    if coefficients is not None:
+        tables = {"weights": coefficients.weights, "intercept": coefficients.intercepts}
+        found["posterior"] = found["posterior"].assign(
+            groups.of_draws(
+                {name: table.reshape(chains, draws, table.shape[1]) for name, table in tables.items()},
+                {"weights": ("factor",), "intercept": ("label",)},
+                model.coordinates | {"factor": coefficients.factors},
+            )
+        )
     if not (model.improper or model.improper_prevalence):
         found["prior"] = _group(model, _draw(model, "prior", draws, rng), 1)
     if model.prevalence is None:
@@ -37,7 +51,12 @@ def export(model: Generative, rows: Training | None, draws: int, chains: int, rn
         found["constant_data"] = xr.Dataset({PREVALENCE: ("label", fixed)}, {"label": model.coordinates["label"]})
     if rows is not None:
         repeats = _repeats(rows.weights).astype(int)
-        log_likelihood = _log_likelihood(model, drawn, rows, chains * draws)
+        log_likelihood = coefficients and coefficients.log_likelihood
+        if log_likelihood is None:
+            log_likelihood = _log_likelihood(model, drawn, rows, chains * draws)
+        for chunk in slices(chains * draws, 256):
+            # ArviZ 1 fails on a row whose draws tie, as those of a row that is certain do.
+            log_likelihood[chunk] -= _TIE_BREAK * rng.random(log_likelihood[chunk].shape)
         if (repeats > 1).any():
             log_likelihood = log_likelihood.repeat(repeats, axis=1)
         if (repeats != rows.weights).any():

@@ -122,6 +122,7 @@ class Generative:
 
     posterior: Posterior
     terms: tuple[Term, ...]
+    left_out: frozenset[str]  # The table's columns that weren't picked.
 
     def resolve_priors(self) -> None:
         """Compute the lazy tables that the program reads, since the engine can't while JAX is tracing it."""
@@ -194,7 +195,8 @@ def generative(posterior: Posterior, only: Any, method: str) -> Generative:
     names = [feature.name for feature in posterior.schema.features if not feature.variant]
     picked, stem = set(names) if only is None else _picked(posterior.schema, only), stems(names)
     terms = {term.feature.name: term for fitted in posterior.generative.blocks for term in _terms(fitted, picked, stem)}
-    return Generative(posterior, tuple(terms[name] for name in names if name in terms))
+    left_out = frozenset(name for key in set(names) - picked for name in posterior.schema.by_key[key].sources)
+    return Generative(posterior, tuple(terms[name] for name in names if name in terms), left_out)
 
 
 def _terms(fitted: Fitted, picked: set[str], stem: dict[str, str]) -> Iterator[Term]:

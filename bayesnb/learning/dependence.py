@@ -15,17 +15,15 @@ from bayesnb.posterior.factors import PLAIN, Factor, Structure, View, plain_stru
 from bayesnb.posterior.training import Training
 
 
-def choose_structure(dependence: Any, schema: Schema, table: Table, training: Training) -> Structure:
-    """The factors of a model with one view of each column."""
+def tree_structure(schema: Schema, training: Training) -> Structure:
+    """The factors of tree-augmented naive Bayes."""
+    return _single(schema, learn_tree(schema, training, _single_cells(schema)))
+
+
+def given_structure(dependence: Any, schema: Schema, table: Table) -> Structure:
+    """The factors, where they don't depend on the labels."""
     if dependence == "aode":
         return _averaged(schema)
-    if dependence == "tan":
-        return _single(schema, learn_tree(schema, training, _single_cells(schema)))
-    return named_structure(dependence, schema, table)
-
-
-def named_structure(dependence: Any, schema: Schema, table: Table) -> Structure:
-    """The same, where the user has named every parent."""
     if isinstance(dependence, SuperParent):
         return plain_structure(_children_of(_key(dependence.name, schema, table), schema.features))
     parents = {_key(child, schema, table): _key(parent, schema, table) for child, parent in (dependence or {}).items()}
@@ -76,4 +74,4 @@ def _averaged(schema: Schema) -> Structure:
         limits.AVERAGED_TABLES, len(parents) * len(schema.features), "The number of tables of 'aode'", advice
     )
     vectors = View(PLAIN, tuple(Factor(feature.key) for feature in schema.features if feature.is_vector))
-    return Structure((vectors,), tuple(View(PLAIN, _children_of(parent, _single_cells(schema))) for parent in parents))
+    return Structure((vectors,), tuple(View(PLAIN, _children_of(parent, _single_cells(schema)), parent) for parent in parents))

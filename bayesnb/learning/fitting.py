@@ -15,8 +15,8 @@ from bayesnb.data.table import Table
 from bayesnb.data.vectors import Counts, Words
 from bayesnb.errors import warn
 from bayesnb.learning.calibration import best_concentration, calibrate
-from bayesnb.learning.dependence import choose_structure, named_structure
-from bayesnb.learning.leave_one_out import LeaveOneOut
+from bayesnb.learning.dependence import given_structure, tree_structure
+from bayesnb.learning.leave_one_out import LeaveOneOut, TreeChooser
 from bayesnb.learning.recipe import Recipe
 from bayesnb.learning.stacking import stacked_structure, with_variants
 from bayesnb.posterior.model import Posterior
@@ -43,8 +43,15 @@ def blank_statistics(recipe: Recipe, table: Table) -> SufficientStatistics:
     """The settings of a recipe that needs no rows for them, without statistics."""
     schema = declared_schema(recipe, table)
     classes = recipe.classes or sorted_classes(recipe.priors.named_classes)
-    structure = named_structure(recipe.dependence, schema, table)
+    structure = given_structure(recipe.dependence, schema, table)
     return SufficientStatistics(schema, structure, classes, recipe.classes is not None, np.zeros(len(classes)), {})
+
+
+def tree_chooser(recipe: Recipe, schema: Schema) -> TreeChooser | None:
+    """How a structure is chosen from rows, if it is."""
+    if recipe.stacked:
+        return partial(stacked_structure, schema)
+    return partial(tree_structure, schema) if recipe.dependence == "tan" else None
 
 
 def learn(recipe: Recipe, rows: Rows) -> Posterior:
@@ -54,26 +61,22 @@ def learn(recipe: Recipe, rows: Rows) -> Posterior:
         schema = with_variants(schema).observe(rows.table, rows.weights)
     classes = recipe.classes or sorted_classes([*rows.labels.values, *recipe.priors.named_classes])
     training = Training(schema.encode(rows.table), rows.class_codes(classes), rows.weights)
-    if recipe.stacked:
-        structure_of = partial(stacked_structure, schema)
-    else:
-        structure_of = partial(choose_structure, recipe.dependence, schema, rows.table)
-    blank = SufficientStatistics(
-        schema, structure_of(training), classes, recipe.classes is not None, np.zeros(len(classes)), {}
-    )
+    tree_of = tree_chooser(recipe, schema)
+    structure = tree_of(training) if tree_of else given_structure(recipe.dependence, schema, rows.table)
+    blank = SufficientStatistics(schema, structure, classes, recipe.classes is not None, np.zeros(len(classes)), {})
     posterior = Posterior(blank.summarised(*training), recipe.priors)
     if recipe.calibration is None and recipe.priors.concentration != "auto":
         return posterior
-    held_out = LeaveOneOut.of(
-        posterior, training, structure_of if recipe.stacked or recipe.dependence == "tan" else None
-    )
+    held_out = LeaveOneOut.of(posterior, training, tree_of)
     if recipe.priors.concentration == "auto":
         held_out = held_out.with_concentration(
             best_concentration(held_out, with_temperature=recipe.calibration is not None)
         )
     priors = replace(recipe.priors, concentration=held_out.priors.concentration)
     return Posterior(
-        posterior.statistics, priors, None if recipe.calibration is None else calibrate(held_out, recipe.calibration)
+        posterior.statistics,
+        priors,
+        None if recipe.calibration is None else calibrate(held_out, recipe.calibration, classes),
     )
 
 

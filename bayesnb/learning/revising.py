@@ -16,13 +16,15 @@ from bayesnb.data.features import Feature
 from bayesnb.data.labels import sorted_classes
 from bayesnb.data.schema import Schema
 from bayesnb.data.table import Form, Table
-from bayesnb.errors import InvalidTypeError, InvalidValueError, show, show_all
+from bayesnb.errors import InvalidTypeError, InvalidValueError, show, show_all, warn
 from bayesnb.learning.fitting import declared_schema
 from bayesnb.learning.recipe import Recipe, declared_classes
 from bayesnb.posterior.factors import Factor, plain_structure
 from bayesnb.posterior.model import Posterior
 from bayesnb.posterior.statistics import SufficientStatistics
 from bayesnb.shapes import Classes
+
+_OF_CLASSES = {"class_prior", "class_concentration"}  # They are applied after the calibration.
 
 
 def merged(left: Posterior, right: Posterior) -> Posterior:
@@ -67,6 +69,11 @@ def under_new_priors(posterior: Posterior, old: Recipe, new: Recipe) -> Posterio
         features = tuple(_redeclared(feature, declared.get(feature.key)) for feature in statistics.schema.features)
         statistics = statistics.reshaped(
             replace(statistics.schema, features=features).observe(nothing, np.empty(0)), statistics.classes
+        )
+    if posterior.calibration is not None and (new.columns != old.columns or changed.keys() - _OF_CLASSES):
+        warn(
+            "The calibration weights were learned under the old priors, and are kept. A refit would learn others: "
+            "call fit again for probabilities that are calibrated under the new ones."
         )
     if new.columns != old.columns or "class_prior" in changed:
         statistics = statistics.pruned(revised.named_classes)  # What only the old priors named.

@@ -44,7 +44,7 @@ def honest_scores(recipe: Recipe, posterior: Posterior, rows: Rows, table: Table
         logs[whole_rows.rows] = whole_rows.log_proba
         folds = whole_rows if copies.max() == 1 else folds
     else:
-        logs[learned] = posterior.normalised(posterior.joint(*training.left_out()), log=True, quiet=True)
+        logs[learned] = posterior.log_proba_left_out(*training.left_out(posterior.schema))
 
     def fitted() -> Floats:
         found = logs.copy()

@@ -1,114 +1,169 @@
-"""Non-negative weights on log likelihood terms, by penalised log loss."""
+"""Calibration as a small Bayesian regression: non-negative weights on the terms, and an intercept a class."""
 
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy import optimize, special
+from jaxtyping import Float
+from scipy import linalg, optimize, special
+
+from bayesnb.shapes import Floats, Frequencies, Labels, Places
 
 # Each weight is pulled toward its view's mean. How hard is left to the rows: each strength counts by its evidence.
-_RIDGES = (128.0, 32.0, 8.0, 2.0, 0.5)
-_PULL_ON_MEAN = 0.5  # Without it, separable classes would push every weight to infinity.
+_RIDGES = (512.0, 128.0, 32.0, 8.0, 2.0, 0.5)
+_PULL_ON_INTERCEPT = 0.5
 _MOST_FOR_NEWTON = 500
+_MOST_CORRELATED, _SKETCH = 2000, 128
 
 
 class Point(NamedTuple):
-    """The penalised loss at some weights."""
+    """The penalised loss at some coefficients: the weights, and then the intercepts."""
 
-    weights: np.ndarray
+    coefficients: Floats
     loss: float
-    slope: np.ndarray
-    shares: np.ndarray  # The probability of each (member, class), for each row.
+    slope: Floats
+    shares: Float[np.ndarray, "members classes rows"]  # The probability of each member and class.
+
+
+class Solution(NamedTuple):
+    """The mode of the posterior, a square root of its covariance in Laplace's approximation, and the loss there."""
+
+    estimate: Floats
+    root: Floats
+    loss: float
 
 
 @dataclass(frozen=True)
 class Problem:
-    """Terms of shape (weights, members, classes, rows), with each row's class and frequency."""
+    """Leave-one-out terms, with each row's class and frequency."""
 
-    terms: np.ndarray
-    log_prior: np.ndarray
-    labels: np.ndarray
-    frequencies: np.ndarray
+    terms: Float[np.ndarray, "weights members classes rows"]
+    offset: Float[np.ndarray, "members classes #rows"]  # The log prior of each member and class.
+    labels: Labels
+    frequencies: Frequencies
     neutral: float  # The weight that rows which say nothing leave.
-    views: np.ndarray  # Of each weight, numbered from 0.
+    views: Places  # Of each weight, numbered from 0.
 
     @cached_property
-    def sizes(self) -> np.ndarray:
+    def sizes(self) -> Places:
         """For each weight, how many its view has."""
         return np.bincount(self.views)[self.views]
 
-    def at(self, weights: np.ndarray, ridge: float) -> Point:
-        """Evaluate the loss."""
-        flat, truth = self.terms.reshape(len(weights), -1), (slice(None), self.labels, np.arange(len(self.labels)))
-        scores = (weights @ flat).reshape(self.terms.shape[1:]) + self.log_prior[:, None]
-        (everything, shares), (right, right_shares) = _log_sum(scores, (0, 1)), _log_sum(scores[truth], (0,))
-        errors = shares.copy()
-        errors[truth] -= right_shares
-        means = np.bincount(self.views, weights)[self.views] / self.sizes
-        pull = ridge * (weights - means) + _PULL_ON_MEAN * (means - self.neutral) / self.sizes
-        loss = self.frequencies @ (everything - right) + pull @ (weights - self.neutral)
-        slope = flat @ (errors * self.frequencies).ravel() + 2 * pull
-        return Point(weights, loss, slope, shares)
+    @property
+    def pull_on_mean(self) -> float:
+        """Without it, separable classes would push the weights to infinity. It gives the views' sum a variance of 1."""
+        return 0.5 / self.neutral
 
-    def curvature(self, point: Point, ridge: float) -> np.ndarray:
-        """The Fisher information plus the penalty's Hessian, which is positive definite."""
-        count, of_class = len(point.weights), point.shares.sum(axis=0)
+    @property
+    def size(self) -> int:
+        """The number of coefficients."""
+        return len(self.terms) + self.terms.shape[2]
+
+    def scores(self, coefficients: Floats) -> Floats:
+        """Of each member, class and row, after any leading axes of the coefficients."""
+        weights, intercepts = np.split(coefficients, [len(self.terms)], axis=-1)
+        return np.tensordot(weights, self.terms, axes=1) + self.offset + intercepts[..., None, :, None]
+
+    def at(self, coefficients: Floats, ridge: float) -> Point:
+        """Evaluate the loss, which is minus the log posterior."""
+        scores, truth = self.scores(coefficients), (slice(None), self.labels, np.arange(len(self.labels)))
+        logs = special.log_softmax(scores, axis=(0, 1))
+        right, shares = np.logaddexp.reduce(logs[truth]), np.exp(logs)
+        errors = shares * self.frequencies
+        errors[truth] -= np.exp(logs[truth] - right) * self.frequencies
+        weights, intercepts = np.split(coefficients, [len(self.terms)])
+        means = np.bincount(self.views, weights)[self.views] / self.sizes
+        pull = ridge * (weights - means) + self.pull_on_mean * (means - self.neutral) / self.sizes
+        penalty = pull @ (weights - self.neutral) + _PULL_ON_INTERCEPT * intercepts @ intercepts
+        slopes = (
+            np.tensordot(self.terms, errors, axes=3) + 2 * pull,
+            errors.sum(axis=(0, 2)) + 2 * _PULL_ON_INTERCEPT * intercepts,
+        )
+        return Point(coefficients, penalty - self.frequencies @ right, np.concatenate(slopes), shares)
+
+    def _centred(self, point: Point) -> tuple[Floats, Floats]:
+        """How each weight moves each class's score beyond the row's mean, and each class's probability."""
+        of_class = point.shares.sum(axis=0)
         if len(point.shares) == 1:
             slopes = self.terms[:, 0]
         else:
             slopes = np.einsum("wmcr,mcr->wcr", self.terms, point.shares / np.maximum(of_class, 1e-300))
-        centred = slopes - np.einsum("wcr,cr->wr", slopes, of_class)[:, None]
-        centred *= np.sqrt(of_class * self.frequencies)
-        centred = centred.reshape(count, -1)
-        mean = (self.views[:, None] == self.views) / self.sizes
-        return centred @ centred.T + 2 * ridge * (np.eye(count) - mean) + 2 * _PULL_ON_MEAN * mean / self.sizes
+        return slopes - np.einsum("wcr,cr->wr", slopes, of_class)[:, None], of_class
+
+    def curvature(self, point: Point, ridge: float) -> Floats:
+        """The Fisher information plus the penalty's Hessian, which is positive definite."""
+        centred, of_class = self._centred(point)
+        mass = of_class * self.frequencies
+        between = np.einsum("wcr,cr->wc", centred, mass)
+        centred *= np.sqrt(mass)
+        flat, mean = centred.reshape(len(centred), -1), (self.views[:, None] == self.views) / self.sizes
+        of_weights = flat @ flat.T + 2 * ridge * (np.eye(len(flat)) - mean) + 2 * self.pull_on_mean * mean / self.sizes
+        of_intercepts = np.diag(mass.sum(axis=1) + 2 * _PULL_ON_INTERCEPT) - mass @ of_class.T
+        return np.block([[of_weights, between], [between.T, of_intercepts]])
+
+    def curvature_diagonal(self, point: Point, ridge: float) -> Floats:
+        """The diagonal of `curvature`, for more coefficients than a matrix could hold."""
+        centred, of_class = self._centred(point)
+        mass, pulls = of_class * self.frequencies, ridge * (1 - 1 / self.sizes) + self.pull_on_mean / self.sizes**2
+        of_weights = np.einsum("wcr,wcr,cr->w", centred, centred, mass) + 2 * pulls
+        return np.concatenate([of_weights, (mass * (1 - of_class)).sum(axis=1) + 2 * _PULL_ON_INTERCEPT])
 
 
-def _log_sum(scores: np.ndarray, axes: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
-    """The log of the sum of exponentials, and each one's share of it."""
-    best = scores.max(axis=axes)
-    shares = np.exp(scores - best)
-    total = shares.sum(axis=axes)
-    return best + np.log(total), shares / total
-
-
-def best_weights(problem: Problem) -> tuple[np.ndarray, float]:
-    """The weights, and their penalised loss."""
-    count = len(problem.terms)
-    spreads = count - 1 - problem.views.max()
-    weights = np.zeros(count)
-    if count > _MOST_FOR_NEWTON:
-        bounds = optimize.Bounds(0, np.inf)
-        found = optimize.minimize(
-            lambda own: problem.at(own, _RIDGES[1])[1:3], weights, jac=True, method="L-BFGS-B", bounds=bounds
-        )
-        return found.x, float(found.fun)
-    points, log_evidence = [], []
+def solve(problem: Problem) -> Solution:
+    """The posterior of the coefficients."""
+    if problem.size > _MOST_FOR_NEWTON:
+        return _solve_large(problem, _RIDGES[2])
+    spreads = len(problem.terms) - 1 - problem.views.max()
+    start, points, covariances, log_evidence = np.zeros(problem.size), [], [], []
     for ridge in _RIDGES if spreads else _RIDGES[:1]:
-        point, curvature = _newton(problem, ridge, weights)
-        weights = point.weights
+        point, curvature = _newton(problem, ridge, start)
+        start = point.coefficients
         points.append(point)
-        # Laplace's approximation.
+        covariances.append(np.linalg.inv(curvature))
         log_evidence.append(-point.loss - np.linalg.slogdet(curvature)[1] / 2 + spreads * np.log(ridge) / 2)
-    shares = special.softmax(log_evidence)
-    return shares @ [point.weights for point in points], float(shares @ [point.loss for point in points])
+    shares, modes = special.softmax(log_evidence), np.array([point.coefficients for point in points])
+    gaps = modes - shares @ modes
+    covariance = np.tensordot(shares, covariances, axes=1) + gaps.T * shares @ gaps
+    return Solution(shares @ modes, _cholesky(covariance), float(shares @ [point.loss for point in points]))
 
 
-def _newton(problem: Problem, ridge: float, start: np.ndarray) -> tuple[Point, np.ndarray]:
+def _cholesky(matrix: Floats) -> Floats:
+    return np.linalg.cholesky(matrix + 1e-12 * np.diag(matrix.diagonal()))
+
+
+def _newton(problem: Problem, ridge: float, start: Floats) -> tuple[Point, Floats]:
     """Newton's method. It converges to rounding, so that the order and the grouping of the rows leave no trace."""
-    point = problem.at(start, ridge)
+    point, count = problem.at(start, ridge), len(problem.terms)
     for _ in range(100):
         curvature = problem.curvature(point, ridge)
-        # The minimum of the local quadratic among weights ≥ 0, as non-negative least squares.
-        root = np.linalg.cholesky(curvature + 1e-12 * np.diag(curvature.diagonal())).T
-        target = root @ point.weights - np.linalg.solve(root.T, point.slope)
-        step = optimize.nnls(root, target, maxiter=30 * len(target))[0] - point.weights
+        # The minimum of the local quadratic among weights ≥ 0, as least squares with a lower triangular matrix: the
+        # intercepts, which are free, then meet its last rows exactly.
+        root = _cholesky(curvature[::-1, ::-1]).T[::-1, ::-1]
+        target = root @ point.coefficients - linalg.solve_triangular(root.T, point.slope)
+        weights = optimize.nnls(root[:count, :count], target[:count], maxiter=30 * count)[0]
+        intercepts = linalg.solve_triangular(
+            root[count:, count:], target[count:] - root[count:, :count] @ weights, lower=True
+        )
+        step = np.concatenate([weights, intercepts]) - point.coefficients
         if np.abs(step).max() < 1e-9:
             break
-        trials = (problem.at(point.weights + step / 2**halvings, ridge) for halvings in range(40))
+        trials = (problem.at(point.coefficients + step / 2**halvings, ridge) for halvings in range(40))
         better = next((trial for trial in trials if trial.loss <= point.loss * (1 + 1e-13)), None)
         if better is None:
             break
         point = better
     return point, curvature
+
+
+def _solve_large(problem: Problem, ridge: float) -> Solution:
+    """One ridge, no Hessian on the way, and a covariance that is kept as a few random directions."""
+    bounds = optimize.Bounds(np.where(np.arange(problem.size) < len(problem.terms), 0, -np.inf), np.inf)
+    found = optimize.minimize(
+        lambda at: problem.at(at, ridge)[1:3], np.zeros(problem.size), jac=True, method="L-BFGS-B", bounds=bounds
+    )
+    point = problem.at(found.x, ridge)
+    signs = np.random.default_rng(0).choice([-1, 1], (problem.size, _SKETCH)) / np.sqrt(_SKETCH)
+    if problem.size > _MOST_CORRELATED:
+        return Solution(found.x, signs / np.sqrt(problem.curvature_diagonal(point, ridge))[:, None], point.loss)
+    return Solution(found.x, linalg.solve_triangular(_cholesky(problem.curvature(point, ridge)).T, signs), point.loss)

@@ -47,11 +47,11 @@ def likelihood_ratios(
     """
     expect(model, Classifier, "likelihood_ratios(model, label)")
     top = arguments.whole("top", top, least=1)
-    table = model.likelihood_ratios(label, against, prob, draws, seed)
-    if table.empty:
+    if not any(feature.levels for feature in model._posterior.schema.features):
         raise InvalidValueError(
             "This model has no level or word, so it has no likelihood ratio to plot. Declare a measurement as Binned()."
         )
+    table = model.likelihood_ratios(label, against, prob, draws, seed)
     if column is not None:
         position(column, list(table["column"].unique()), "column with levels")
         table = table[table["column"] == column]

@@ -11,6 +11,7 @@ from bayesnb import arguments
 from bayesnb.errors import InvalidValueError, show
 from bayesnb.plots.canvas import COLOURS, expect, position, row_axes
 from bayesnb.plots.lettering import caption, short
+from bayesnb.posterior.calibration import INTERCEPT
 from bayesnb.posterior.class_prior import COLUMN
 
 _USAGE = "explanation(model.explain(X), row)"
@@ -98,11 +99,11 @@ def _sides(classes: list[Any], joint: np.ndarray, label: Any, against: Any) -> t
 
 
 def _strongest(evidence: pd.Series, top: int) -> list[tuple[str, float]]:
-    """The prior, the strongest terms, and the sum of the others."""
-    is_prior = evidence.index.get_level_values("column") == COLUMN
+    """The prior with any intercept, the strongest terms, and the sum of the others."""
+    is_prior = evidence.index.get_level_values("column").isin([COLUMN, INTERCEPT])
     ranked = evidence[~is_prior].sort_values(key=abs, ascending=False, kind="stable")
     kept = ranked if len(ranked) <= top + 1 else ranked.iloc[:top]
-    bars = [("Prior", evidence[is_prior].sum())]
+    bars = [("Prior" if is_prior.sum() == 1 else "Prior and intercept", evidence[is_prior].sum())]
     bars += [(short(name) + f": {short(term)}" * (term != name), value) for (name, term), value in kept.items()]
     return bars + [(f"{len(ranked) - top:,} other terms", ranked.iloc[top:].sum())] * (len(kept) < len(ranked))
 

@@ -1,19 +1,61 @@
-"""What a calibrated model has learned on top of its statistics."""
+"""What a calibrated model has learned on top of its statistics: score = ln P(class) + intercept + Σ weight · term."""
 
 from dataclasses import dataclass
 
 import numpy as np
+from jaxtyping import Float
+from scipy import special
 
 from bayesnb.families.block import Block
-from bayesnb.shapes import Weights
+from bayesnb.shapes import Classes, Floats
+
+INTERCEPT = "(intercept)"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Calibration:
-    """The weight of each factor, by the name of its view and the key of its feature."""
+    """A Normal posterior of the coefficients: the weights, and then one intercept for each of the `classes`."""
 
-    weights: dict[tuple[str, str], float]
+    positions: dict[tuple[str, str], int]  # Of each weight, by the name of its view and the key of its feature.
+    classes: Classes
+    estimate: Float[np.ndarray, " coefficients"]
+    root: Float[np.ndarray, "coefficients rank"]  # The covariance is root @ root.T.
 
-    def of(self, block: Block) -> Weights:
-        """The weights of a block's factors."""
-        return np.array([self.weights[block.view, feature.key] for feature in block.features])
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Calibration) and self._by_name() == other._by_name()
+
+    def _by_name(self) -> tuple[dict[tuple[str, str], float], Classes, list[float]]:
+        weights = {factor: self.estimate[position] for factor, position in self.positions.items()}
+        return weights, self.classes, self.intercepts(self.classes, self.estimate).tolist()
+
+    @property
+    def sd(self) -> Floats:
+        """The standard deviation of each weight's draws: that of a Normal which is censored at 0."""
+        count = len(self.estimate) - len(self.classes)
+        scale = np.linalg.norm(self.root[:count], axis=1)
+        z = np.divide(self.estimate[:count], scale, out=np.zeros(count), where=scale > 0).clip(max=40)
+        below, density = special.ndtr(-z), np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi)
+        lift = density - z * below
+        return scale * np.sqrt(1 - below - lift * (z + lift))
+
+    def deviations(self, shape: tuple[int, ...], rng: np.random.Generator) -> Floats:
+        """Normal draws about 0, with the coefficients along a new last axis."""
+        return rng.standard_normal((*shape, self.root.shape[1])) @ self.root.T
+
+    def allowed(self, coefficients: Floats) -> Floats:
+        """No weight is below 0: a negative one would turn evidence against a class into evidence for it."""
+        is_weight = np.arange(len(self.estimate)) < len(self.estimate) - len(self.classes)
+        return np.where(is_weight & (coefficients < 0), 0, coefficients)
+
+    def draw(self, shape: tuple[int, ...], rng: np.random.Generator) -> Floats:
+        """Draws of shape (coefficients, *shape)."""
+        return np.moveaxis(self.allowed(self.estimate + self.deviations(shape, rng)), -1, 0)
+
+    def weights(self, block: Block, coefficients: Floats) -> Floats:
+        """A block's share of the estimate, the standard deviations or the draws."""
+        return coefficients[[self.positions[block.view, feature.key] for feature in block.features]]
+
+    def intercepts(self, classes: Classes, coefficients: Floats) -> Floats:
+        """The same for some classes. One that came after the calibration has 0."""
+        known = dict(zip(self.classes, coefficients[len(coefficients) - len(self.classes) :], strict=True))
+        return np.array([known.get(label, np.zeros(coefficients.shape[1:])) for label in classes])

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import reduce
+from itertools import starmap
 
 import numpy as np
 from scipy import special
@@ -59,12 +60,25 @@ class Product:
 
 @dataclass(frozen=True, eq=False)
 class Mixture:
-    """The average of some products, all equally likely."""
+    """The average of some products. Each may need a column of codes, and is left out for a row that lacks it."""
 
     members: tuple[Product, ...]
+    needs: tuple[int | None, ...]
+
+    def log_prior(self, encoded: Encoded) -> Floats:
+        """Of shape (members, rows). Where every member is left out, all vote: each is then plain naive Bayes."""
+        votes = np.array(
+            [
+                np.ones(encoded.rows, dtype=bool) if place is None else encoded.codes[:, place] >= 0
+                for place in self.needs
+            ]
+        )
+        votes |= ~votes.any(axis=0)
+        return np.where(votes, -np.log(votes.sum(axis=0)), -np.inf)
 
     def _log_terms(self, encoded: Encoded, plugin: bool, left_out: LeftOut | None = None) -> Iterator[Joint]:
-        return (member.log_likelihood(encoded, plugin, left_out) - np.log(len(self.members)) for member in self.members)
+        for member, log_prior in zip(self.members, self.log_prior(encoded), strict=True):
+            yield (member.log_likelihood(encoded, plugin, left_out).T + log_prior).T
 
     def log_likelihood(self, encoded: Encoded, plugin: bool, left_out: LeftOut | None = None) -> Joint:
         """Each row's log likelihood in each class."""
@@ -85,8 +99,11 @@ class Mixture:
         uniforms = variates.generator().random((*edges.shape[1:-2], 1, variates.draws))
         source = sum(uniforms >= edge for edge in edges[:-1])
 
-        def of_member(number: int) -> Floats:
+        def of_member(number: int, log_prior: Floats) -> Floats:
             drawn = self.members[number].draw(encoded, weights, variates.branch(number))
-            return np.stack([drawn.without_row, np.where(source == number, drawn.with_row, drawn.without_row)])
+            return (
+                np.stack([drawn.without_row, np.where(source == number, drawn.with_row, drawn.without_row)])
+                + log_prior[:, None]
+            )
 
-        return Drawn(*reduce(np.logaddexp, map(of_member, range(len(self.members)))))
+        return Drawn(*reduce(np.logaddexp, starmap(of_member, enumerate(self.log_prior(encoded)))))

@@ -22,7 +22,7 @@ from bayesnb.families.base import Drawn
 from bayesnb.posterior.bootstrap import Resampled
 from bayesnb.posterior.model import Posterior
 from bayesnb.posterior.training import Training
-from bayesnb.shapes import Floats, Mask, Places
+from bayesnb.shapes import DrawnWeights, Floats, Mask, Places
 from bayesnb.threads import for_slices, slices
 
 Result = TypeVar("Result")
@@ -40,10 +40,12 @@ class Sampler:
         self.posterior = posterior if training is None else Resampled.of(posterior, training, draws, rng)
         copies = self.posterior.class_prior.counts.shape[:-1]
         self.draws, self.variates = draws, Variates((seed,), -(-draws // np.prod(copies, dtype=int)))
-        self.class_prior = self.posterior.class_prior.draw(self.variates.draws, rng)
-        self.weights = {
-            key: np.expand_dims(weights, tuple(range(1, len(copies) + 3))) for key, weights in posterior.weights.items()
-        }
+        self.weights, intercepts = _draw_calibration(
+            posterior, (*copies, self.variates.draws), np.random.default_rng([seed, 1])
+        )
+        self.class_prior = tuple(
+            logs + intercepts for logs in self.posterior.class_prior.draw(self.variates.draws, rng)
+        )
         # One uniform in each of `draws` equal strata: each is still uniform, and the classes' shares vary less.
         count = np.prod(copies, dtype=int) * self.variates.draws
         self.uniforms = ((rng.permutation(count) + rng.random(count)) / count).reshape(*copies, -1)
@@ -75,12 +77,24 @@ class Sampler:
 
     def _edges(self, encoded: Encoded) -> tuple[Floats, Mask]:
         """Where a uniform passes from one class to the next, of shape (*copies, classes, rows); and impossible rows."""
-        log_prior = self.posterior.class_prior.log_probability
+        log_prior = self.posterior.class_prior.log_probability + self.posterior.intercepts
         joint = self.posterior.likelihood.log_likelihood(encoded, plugin=False) + log_prior
         ruled_out = np.isinf(joint).reshape(encoded.rows, -1).all(axis=1)
         joint[ruled_out] = log_prior
         below = np.exp(joint - joint.max(axis=-1, keepdims=True)).cumsum(axis=-1)
         return np.moveaxis(below / below[..., -1:], 0, -1), ruled_out
+
+
+def _draw_calibration(
+    posterior: Posterior, shape: tuple[int, ...], rng: np.random.Generator
+) -> tuple[dict[str, DrawnWeights], Floats]:
+    """Each block's weights, and intercepts of shape (*copies, classes, draws). Each draw has its own."""
+    calibration, ones = posterior.calibration, (1,) * len(shape)
+    if calibration is None:
+        return {key: weights.reshape(-1, 1, *ones) for key, weights in posterior.weights.items()}, np.zeros(1)
+    drawn = calibration.draw(shape, rng)
+    weights = {key: calibration.weights(fitted.block, drawn)[..., None, :] for key, fitted in posterior.blocks.items()}
+    return weights, np.moveaxis(calibration.intercepts(posterior.classes, drawn), 0, -2)
 
 
 def _probabilities(

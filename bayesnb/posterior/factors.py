@@ -23,6 +23,7 @@ class View(NamedTuple):
 
     name: str
     factors: tuple[Factor, ...]
+    needs: str | None = None  # A member has no say on a row that lacks this discrete feature.
 
 
 class Plan(NamedTuple):

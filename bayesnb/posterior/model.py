@@ -15,7 +15,7 @@ from bayesnb.posterior.class_prior import ClassPrior
 from bayesnb.posterior.compositions import Mixture, Product
 from bayesnb.posterior.statistics import SufficientStatistics
 from bayesnb.priors import Priors
-from bayesnb.shapes import Classes, Joint, Places, Weights
+from bayesnb.shapes import Classes, Floats, Joint, Places, Weights
 from bayesnb.threads import for_slices
 
 
@@ -64,7 +64,17 @@ class Posterior:
         """The calibration weights of each block's factors."""
         if self.calibration is None:
             return self._ones
-        return {key: self.calibration.of(fitted.block) for key, fitted in self.blocks.items()}
+        return {
+            key: self.calibration.weights(fitted.block, self.calibration.estimate)
+            for key, fitted in self.blocks.items()
+        }
+
+    @cached_property
+    def intercepts(self) -> Floats:
+        """What the calibration adds to each class's score."""
+        if self.calibration is None:
+            return np.zeros(len(self.classes))
+        return self.calibration.intercepts(self.classes, self.calibration.estimate)
 
     @cached_property
     def _ones(self) -> dict[str, Weights]:
@@ -87,7 +97,11 @@ class Posterior:
             )
 
         members = tuple(map(product, self.statistics.plan.members))
-        return product(sum(views, ()), Mixture(members) if members else None)
+        needs = tuple(
+            None if member.needs is None else self.schema.places[member.needs]
+            for member in self.statistics.structure.members
+        )
+        return product(sum(views, ()), Mixture(members, needs) if members else None)
 
     def checked(self, *, complete: bool = True) -> "Posterior":
         """This posterior, if its priors suit its columns and classes. A stream need not be `complete` yet."""
@@ -98,12 +112,21 @@ class Posterior:
         return self
 
     def joint(self, encoded: Encoded, left_out: LeftOut | None = None) -> Joint:
-        """Log P(class) + log P(row | class). With `left_out`, for training rows had each not been learned."""
+        """Log P(class) + log P(row | class), calibrated. With `left_out`, each row as if it were not learned."""
         joint = self.likelihood.log_likelihood(encoded, self.plugin, left_out)
-        joint += self.class_prior.log_probability if left_out is None else self.class_prior.without_rows(left_out)
+        log_prior = self.class_prior.log_probability if left_out is None else self.class_prior.without_rows(left_out)
+        joint += log_prior + self.intercepts
         return joint
 
-    def log_density(self, encoded: Encoded) -> np.ndarray:
+    def log_proba_left_out(self, encoded: Encoded, left_out: LeftOut | None) -> Joint:
+        """Each training row's log probabilities, as a model fitted without it would give them."""
+        joint = self.joint(encoded, left_out)
+        ruled_out = np.flatnonzero(np.isinf(joint @ np.ones(joint.shape[1])))
+        if left_out and len(ruled_out := ruled_out[np.isinf(joint[ruled_out]).all(axis=1)]):
+            joint[ruled_out] = self.class_prior.without_rows(left_out.take(ruled_out))
+        return self.normalised(joint, log=True, quiet=True)
+
+    def log_density(self, encoded: Encoded) -> Floats:
         """Log P(row) under the generative model."""
         return special.logsumexp(
             self.generative.log_likelihood(encoded, self.plugin) + self.class_prior.log_probability, axis=1

@@ -27,6 +27,7 @@ class SufficientStatistics:
     closed: bool  # Whether the classes were declared, so that no other may come.
     class_counts: Floats
     tables: dict[str, Tables]
+    rows: int | None = None  # Whatever their weights. Published counts and files of format 1 don't say.
 
     def __getstate__(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if name != "plan"}
@@ -49,7 +50,7 @@ class SufficientStatistics:
             key: family_of(block).statistics(block, block.cells(encoded), labels, weights, classes)
             for key, block in self.plan.blocks.items()
         }
-        return self._holding(np.bincount(labels, weights, minlength=classes).astype(float), tables)
+        return self._holding(np.bincount(labels, weights, minlength=classes).astype(float), tables, len(labels))
 
     def of_rows(self, rows: Rows) -> "SufficientStatistics":
         """The statistics of these rows alone, under the same settings, with room for their new levels and classes."""
@@ -74,7 +75,7 @@ class SufficientStatistics:
         tables = {
             key: family_of(block).merged(left.tables[key], right.tables[key]) for key, block in left.plan.blocks.items()
         }
-        return left._holding(left.class_counts + right.class_counts, tables)
+        return left._holding(left.class_counts + right.class_counts, tables, _rows_after(self, other, 1))
 
     def remove(self, other: "SufficientStatistics", lasting: Classes = ()) -> "SufficientStatistics":
         """What is left without the other's rows. Undeclared levels and classes left empty go too, unless `lasting`."""
@@ -92,7 +93,9 @@ class SufficientStatistics:
                     f"The forgotten rows held nearly all the spread of {block.place_name(place)}, so what is left is "
                     "mostly rounding error. Refit the model on the rows that remain."
                 )
-        return whole._holding(elementwise(minus, whole.class_counts, part.class_counts), tables).pruned(lasting)
+        return whole._holding(
+            elementwise(minus, whole.class_counts, part.class_counts), tables, _rows_after(self, other, -1)
+        ).pruned(lasting)
 
     def discounted(self, factor: float) -> "SufficientStatistics":
         """The statistics had every row counted `factor` times as much."""
@@ -119,10 +122,10 @@ class SufficientStatistics:
             key: moved(self.tables.get(key), self.plan.blocks.get(key), block, rows, len(classes))
             for key, block in target.plan.blocks.items()
         }
-        return target._holding(class_counts, tables)
+        return target._holding(class_counts, tables, self.rows)
 
-    def _holding(self, class_counts: Floats, tables: dict[str, Tables]) -> "SufficientStatistics":
-        statistics = replace(self, class_counts=class_counts, tables=tables)
+    def _holding(self, class_counts: Floats, tables: dict[str, Tables], rows: int | None) -> "SufficientStatistics":
+        statistics = replace(self, class_counts=class_counts, tables=tables, rows=rows)
         vars(statistics)["plan"] = self.plan  # It is the same, and slow to make for thousands of columns.
         return statistics
 
@@ -155,6 +158,12 @@ class SufficientStatistics:
             for feature, start in zip(block.features, block.layout.starts, strict=False):
                 features[feature.key] = feature.keep(used[start : start + feature.width])
         return self.reshaped(replace(self.schema, features=tuple(features.values())), classes)
+
+
+def _rows_after(ours: SufficientStatistics, theirs: SufficientStatistics, sign: int) -> int | None:
+    if ours.rows is None or theirs.rows is None or ours.rows + sign * theirs.rows < 0:
+        return None
+    return ours.rows + sign * theirs.rows
 
 
 def _never_learned(where: str) -> InvalidValueError:

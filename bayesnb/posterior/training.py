@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesnb.data.labels import Rows
-from bayesnb.data.schema import Encoded
+from bayesnb.data.schema import Encoded, Schema
 from bayesnb.errors import InvalidValueError
 from bayesnb.families.base import LeftOut
 from bayesnb.posterior.statistics import SufficientStatistics
+from bayesnb.posterior.unseen import as_unseen
 from bayesnb.shapes import Frequencies, Labels, Places
 
 
@@ -19,11 +20,9 @@ class Training(NamedTuple):
     labels: Labels
     weights: Frequencies
 
-    def left_out(self, rows: Places | None = None) -> tuple[Encoded, LeftOut]:
-        """Some of these rows, or all, to be scored each without itself."""
-        if rows is None:
-            return self.encoded, LeftOut(*self, np.arange(len(self.labels)))
-        return self.encoded.take(rows), LeftOut(*self, rows)
+    def left_out(self, schema: Schema) -> tuple[Encoded, LeftOut]:
+        """These rows, to be scored each by a model without it."""
+        return as_unseen(schema, self.encoded, self.weights), LeftOut(*self, np.arange(len(self.labels)))
 
     def take(self, rows: Places) -> "Training":
         """The rows at these positions."""
@@ -36,15 +35,20 @@ class Training(NamedTuple):
         return self.take(np.sort(np.random.default_rng(seed).choice(len(self.labels), count, replace=False)))
 
 
-def recognise(statistics: SufficientStatistics, rows: Rows, method: str) -> Training:
-    """Encode rows that must be the very ones that were learned: with others, the answer would be silently wrong."""
-    training = Training(
-        statistics.schema.encode(rows.table, quiet=True), rows.class_codes(statistics.classes), rows.weights
-    )
+def are_learned(statistics: SufficientStatistics, training: Training) -> bool:
+    """Whether these are the very rows behind some statistics."""
     again = statistics.summarised(*training)
     pairs = [(statistics.class_counts, again.class_counts)]
     pairs += [pair for key, held in statistics.tables.items() for pair in zip(held, again.tables[key], strict=True)]
-    if not all(np.allclose(held, found, rtol=1e-3, atol=1e-6 * np.abs(held).max(initial=0)) for held, found in pairs):
+    return all(np.allclose(held, found, rtol=1e-3, atol=1e-6 * np.abs(held).max(initial=0)) for held, found in pairs)
+
+
+def recognise(statistics: SufficientStatistics, rows: Rows, method: str) -> Training:
+    """Encode rows that must be the ones that were learned: with others, the answer would be silently wrong."""
+    training = Training(
+        statistics.schema.encode(rows.table, quiet=True), rows.class_codes(statistics.classes), rows.weights
+    )
+    if not are_learned(statistics, training):
         given, learned = rows.weights.sum(), statistics.class_counts.sum()
         weights = f" ({given:g} rows by weight, where it learned {learned:g})"
         raise InvalidValueError(

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from bayesnb.posterior.calibration import INTERCEPT
 from bayesnb.report.phrases import by_phrase
 from bayesnb.report.study import Study
 
@@ -13,7 +14,7 @@ PRIOR = "(prior)"
 _FOR, _AGAINST = 3, 2
 _WORTH_TELLING = np.log(1.1)
 _LOG_OF_NEVER = -1e200  # Finite, so that two classes that are both ruled out differ by 0.
-_BEFORE_THE_ROW = (PRIOR, "(intercept)")
+_BEFORE_THE_ROW = (PRIOR, INTERCEPT)
 
 
 class Reason(NamedTuple):

@@ -20,42 +20,51 @@ from bayesnb.storage.validation import require, validate
 
 
 def described(posterior: Posterior, code: list[object]) -> tuple[Json, list[Floats]]:
-    """The description, and the class counts followed by the tables that it lists."""
+    """The description, and the numbers: the class counts, the tables that it lists, and any calibration's."""
     statistics, calibration = posterior.statistics, posterior.calibration
     objects = {"priors": posterior.priors, "schema": statistics.schema, "classes": statistics.classes}
     tables = [(key, table) for key in statistics.plan.blocks for table in statistics.tables[key]]
-    description = {"format": "bayesnb", "version": VERSION} | {
-        name: codec.encode(part, code) for name, part in objects.items()
-    }
-    return description | {
+    description = {name: codec.encode(part, code) for name, part in objects.items()} | {
         "closed": statistics.closed,
+        "rows": statistics.rows,
         "views": statistics.structure.views,
         "members": statistics.structure.members,
-        "calibration": calibration
-        and {"weights": [[*factor, weight] for factor, weight in calibration.weights.items()]},
         "tables": [[key, table.shape[1]] for key, table in tables],
-    }, [statistics.class_counts, *(table for _, table in tables)]
+        "calibration": calibration
+        and {
+            "positions": [[*factor, position] for factor, position in calibration.positions.items()],
+            "classes": calibration.classes,
+            "estimate": calibration.estimate.tolist(),
+            "rank": calibration.root.shape[1],
+        },
+    }
+    numbers = [statistics.class_counts, *(table for _, table in tables), *([calibration.root] if calibration else [])]
+    return {"format": "bayesnb", "version": VERSION} | description, numbers
 
 
 def restored(description: Json, numbers: Floats, code: Sequence[object]) -> Posterior:
     """The posterior that a description of the newest version and its numbers stand for, checked."""
+    require(np.isfinite(numbers).all(), "a number is not finite")
     priors, schema, classes = (codec.decode(description[name], code) for name in ("priors", "schema", "classes"))
     structure = Structure(*(tuple(map(_view, description[name])) for name in ("views", "members")))
-    blank = SufficientStatistics(schema, structure, classes, description["closed"], np.empty(0), {})
-    posterior = Posterior(
-        blank, priors, None if description["calibration"] is None else _calibration(description["calibration"])
+    blank = SufficientStatistics(
+        schema, structure, classes, description["closed"], np.empty(0), {}, description["rows"]
     )
-    validate(posterior)
-    return replace(posterior, statistics=_filled(blank, description["tables"], numbers)).checked(complete=False)
+    calibration = None
+    if (stored := description["calibration"]) is not None:
+        estimate = np.array(stored["estimate"], dtype=float)
+        numbers, root = np.split(numbers, [len(numbers) - len(estimate) * stored["rank"]])
+        positions = {(view, feature): position for view, feature, position in stored["positions"]}
+        calibration = Calibration(
+            positions, tuple(stored["classes"]), estimate, root.reshape(len(estimate), stored["rank"])
+        )
+    validate(Posterior(blank, priors, calibration))
+    return Posterior(_filled(blank, description["tables"], numbers), priors, calibration).checked(complete=False)
 
 
 def _view(stored: Json) -> View:
-    name, factors = stored
-    return View(name, tuple(Factor(*factor) for factor in factors))
-
-
-def _calibration(stored: Json) -> Calibration:
-    return Calibration({(view, feature): weight for view, feature, weight in stored["weights"]})
+    name, factors, needs = stored
+    return View(name, tuple(Factor(*factor) for factor in factors), needs)
 
 
 def _filled(blank: SufficientStatistics, listed: Json, numbers: Floats) -> SufficientStatistics:
@@ -71,7 +80,6 @@ def _filled(blank: SufficientStatistics, listed: Json, numbers: Floats) -> Suffi
     require(widths == expected, "its tables don't match its columns")
     ends = classes * np.cumsum([1, *(width for key in widths for width in expected[key])])
     require(len(numbers) == ends[-1], "its statistics are of the wrong length")
-    require(np.isfinite(numbers).all(), "a statistic is not finite")
     class_counts, *flat = np.split(numbers, ends[:-1])
     fields, tables = iter(flat), {}
     for key in widths:

@@ -13,7 +13,10 @@ def migrated(description: Json) -> Json:
 
 
 def _from_format_1(description: Json) -> Json:
-    """Format 1 had one list of unnamed views, which were either added or averaged, with a weight in each factor."""
+    """Format 1 had one list of unnamed views, which were either added or averaged, with a weight in each factor.
+
+    Its models predict as they did: with no intercepts, weights that are taken as known, and every member voting.
+    """
     listed, averaged = description["views"], description["averaged"]
     if type(averaged) is not bool:
         raise ValueError("a flag is unreadable")
@@ -22,20 +25,22 @@ def _from_format_1(description: Json) -> Json:
         for number, view in enumerate(listed)
     ]
     weights = {(name, feature): weight for name, view in zip(names, listed, strict=True) for feature, _, weight in view}
-    views = [[name, [factor[:2] for factor in view]] for name, view in zip(names, listed, strict=True)]
+    views: Json = [[name, [factor[:2] for factor in view], None] for name, view in zip(names, listed, strict=True)]
     tables, members = [[key, width] for key, _, width in description["tables"]], []
     if averaged:  # Vectors stood in every member, and are now a view beside them, which is numbered first.
         vectors = [key.removeprefix("vector/") for key in dict(tables) if key.startswith("vector/")]
-        members = [[name, [factor for factor in view if factor[0] not in vectors]] for name, view in views]
-        views = [["plain", [[feature, None] for feature in vectors]]]
+        members = [[name, [factor for factor in view if factor[0] not in vectors], None] for name, view, _ in views]
+        views = [["plain", [[feature, None] for feature in vectors], None]]
         keys = (key.partition("/") for key, _ in tables)
         tables = [
             [f"{int(first) + 1 if first.isdigit() else first}/{rest}", width]
             for (first, _, rest), (_, width) in zip(keys, tables, strict=True)
         ]
-    calibration = {"weights": [[*factor, weight] for factor, weight in weights.items()]}
+    positions = [[*factor, position] for position, factor in enumerate(weights)]
+    calibration = {"positions": positions, "classes": [], "estimate": list(weights.values()), "rank": 0}
     return description | {
         "schema": _schema_of_format_1(description["schema"]["Schema"]),
+        "rows": None,
         "views": views,
         "members": members,
         "tables": tables,

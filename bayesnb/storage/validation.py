@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from bayesnb.arguments import distinct_values, number
+from bayesnb.arguments import distinct_values, number, whole
 from bayesnb.columns import Binned, Column
 from bayesnb.data.bins import Bins
 from bayesnb.data.features import Feature, Flags
@@ -14,6 +14,8 @@ from bayesnb.data.training_file import TrainingFile
 from bayesnb.data.vectors import Counts, Presences, Words
 from bayesnb.learning.dependence import refuse_cycles
 from bayesnb.learning.recipe import declared_classes
+from bayesnb.posterior.calibration import Calibration
+from bayesnb.posterior.factors import Structure
 from bayesnb.posterior.model import Posterior
 from bayesnb.priors import Priors
 
@@ -57,13 +59,26 @@ def validate(posterior: Posterior) -> None:
             sorted(factor.feature for factor in (*structure.views[0].factors, *member)) == sorted(plain),
             "a column has no table",
         )
-    for name, factors in structure.parts:
+    for name, factors, needs in structure.parts:
         parents = dict(factors)
         require(isinstance(name, str) and len(parents) == len(factors), "a table repeats")
+        require(needs is None or schema.by_key[needs].store == "codes", "a super-parent is not discrete")
         refuse_cycles({child: parent for child, parent in parents.items() if parent is not None})
-        if posterior.calibration:
-            weights = (number("A weight", posterior.calibration.weights[name, key], least=0) for key in parents)
-            require(max(weights, default=0) < 1e3, "a weight is too large")
+    whole("The number of rows", statistics.rows or 0)
+    if posterior.calibration is not None:
+        _validate_calibration(posterior.calibration, structure)
+
+
+def _validate_calibration(calibration: Calibration, structure: Structure) -> None:
+    count = len(calibration.estimate) - len(set(calibration.classes))
+    positions = [
+        whole("A position", calibration.positions[part.name, key])
+        for part in structure.parts
+        for key, _ in part.factors
+    ]
+    require(calibration.estimate.ndim == 1 and max(positions) < count, "a weight is missing")
+    require((calibration.estimate[:count] >= 0).all(), "a weight is negative")
+    require((abs(calibration.estimate) < 1e6).all() and (abs(calibration.root) < 1e6).all(), "a weight is too large")
 
 
 def _are_names(names: Any) -> bool:

@@ -221,7 +221,8 @@ class Oracle:
 
     def log_joint(self, query, plugin=False):
         def one(row, label):
-            members = [sum(self.term(row, key, label, own.get(key), plugin) for key in row) for own in self.members]
+            voting = [own for own in self.members if all(row[key] is not None for key in own.values())] or self.members
+            members = [sum(self.term(row, key, label, own.get(key), plugin) for key in row) for own in voting]
             prior = self.prior.log_predictive(None, self.labels, label, plugin)
             return prior + special.logsumexp(members) - math.log(len(members))
 

@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse, special, stats
 
 import bayesnb as bnb
+from bayesnb.posterior.calibration import Calibration
 from tests.core.cases import CASES, FIXED, LEARNED, over
 
 pytestmark = pytest.mark.filterwarnings("ignore::bayesnb.errors.UnseenLevelWarning")
@@ -116,10 +117,11 @@ def test_intervals_narrow_as_the_root_of_the_rows():
 
 
 @over({name: LEARNED[name] for name in CALIBRATED})
-def test_the_draws_pass_through_the_calibration_weights(case):
+def test_the_draws_pass_through_the_calibration_weights(case, monkeypatch):
     """Every class gets every row. A level that a class never shows keeps its prior's spread in ln θ, however many rows
     there are. A weight below 1 lifts so small a θ into view, and the mean of θ^w is not that power of the mean.
     """
+    monkeypatch.setattr(Calibration, "deviations", lambda self, shape, _: np.zeros((*shape, 1)))  # As if known.
     X, y = case.rows(gaps=0)
     model = case.model().fit(X, y).partial_fit(X, y, sample_weight=np.full(45, 1e8))
     for label in model.classes_:

@@ -62,7 +62,9 @@ def test_an_unseen_parent_is_like_a_missing_one():
 
 def weights_of(model, plain, query):
     """Each column's weight: how its term compares with the same term of an uncalibrated model."""
-    ratios = (model.explain(query) / plain.explain(query)).droplevel(["row", "term"])
+    ratios = (model.explain(query).drop("(intercept)", level="column") / plain.explain(query)).droplevel(
+        ["row", "term"]
+    )
     assert_allclose(ratios.loc["(prior)"], 1)
     ratios = ratios.drop("(prior)").stack().groupby("column", sort=False)
     assert_allclose(ratios.min(), ratios.max())
@@ -71,7 +73,7 @@ def weights_of(model, plain, query):
 
 @pytest.fixture(scope="module")
 def left_out_terms():
-    """Rows, and the log loss of their leave-one-out terms as a function of the weights."""
+    """Rows, and the log loss of their leave-one-out terms as a function of the weights, at the best intercepts."""
     X, y = forest(60, gaps=0)
     oracles = [Oracle(X.drop(row), np.delete(y, row), MIXED) for row in range(60)]
     terms = np.array(
@@ -79,7 +81,11 @@ def left_out_terms():
     )
 
     def loss(weights):
-        return -special.log_softmax(terms @ np.broadcast_to(weights, 6), axis=1)[y[:, None] == LABELS].sum()
+        def given(intercepts):
+            logs = special.log_softmax(terms @ np.broadcast_to(weights, 6) + intercepts, axis=1)
+            return intercepts @ intercepts / 2 - logs[y[:, None] == LABELS].sum()
+
+        return optimize.minimize(given, np.zeros(3), tol=1e-9).fun
 
     return X[list(MIXED)], y, loss
 

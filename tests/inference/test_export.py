@@ -153,8 +153,8 @@ def test_an_improper_prior_has_no_group_and_its_zeros_stay_exact(table, families
 def test_auto_exports_its_plain_view(table):
     X, y = table[0][["colour", "size"]], table[1]
     auto, plain = (own.fit(X, y).to_arviz(X, y, draws=4) for own in (bnb.AutoNaiveBayes(), bnb.NaiveBayes()))
-    assert list(auto.posterior.data_vars) == list(plain.posterior.data_vars)
-    xr.testing.assert_allclose(auto.log_likelihood["y"], plain.log_likelihood["y"])
+    assert list(auto.posterior.data_vars) == [*plain.posterior.data_vars, "weights", "intercept"]
+    xr.testing.assert_allclose(auto.posterior["size_mean"], plain.posterior["size_mean"])
 
 
 def test_fractional_weights_are_pointed_out(model, table):

@@ -1,0 +1,104 @@
+"""A calibrated model for ArviZ: draws of its weights and intercepts, and the log likelihood that they give."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from bayesnb.analysis.weights import weights_table
+from bayesnb.inference.generative import Generative
+from bayesnb.inference.names import coordinate
+from bayesnb.learning.calibration import regression, weight_positions
+from bayesnb.learning.fitting import tree_chooser
+from bayesnb.learning.leave_one_out import LeaveOneOut
+from bayesnb.learning.recipe import Recipe
+from bayesnb.learning.weights import Problem, solve
+from bayesnb.posterior.calibration import Calibration
+from bayesnb.posterior.training import Training, are_learned
+from bayesnb.shapes import Classes, Floats
+from bayesnb.threads import for_slices
+
+_CHUNK_NUMBERS = 2**20
+
+
+class Coefficients(NamedTuple):
+    """Draws along the first axis."""
+
+    weights: Floats
+    factors: np.ndarray  # The name of each weight.
+    intercepts: Floats
+    log_likelihood: Floats | None
+
+
+def draw(
+    model: Generative, recipe: Recipe, rows: Training | None, draws: int, rng: np.random.Generator
+) -> Coefficients | None:
+    """With the training rows, each is scored by its leave-one-out terms: so ArviZ need only take it out of the weights.
+
+    A model of fewer columns has other weights, which only the rows can give.
+    """
+    posterior, calibration = model.posterior, model.posterior.calibration
+    if calibration is None or (model.left_out and rows is None):
+        return None
+    log_likelihood = None
+    if rows is None:
+        drawn = calibration.draw((draws,), rng).T
+    else:
+        if are_learned(posterior.statistics, rows):
+            scored = LeaveOneOut.of(posterior, rows, tree_chooser(recipe, posterior.schema), every_row=True)
+        else:
+            scored = LeaveOneOut.of_new_rows(posterior, rows)
+        positions = calibration.positions
+        if model.left_out:
+            picked = (key for key in positions if model.left_out.isdisjoint(posterior.schema.by_key[key[1]].sources))
+            positions = weight_positions(picked, recipe.calibration)
+        problem = regression(scored, positions)
+        if model.left_out:
+            calibration = Calibration(positions, posterior.classes, *solve(problem)[:2])
+        problem = replace(problem, offset=posterior.class_prior.log_probability[None, :, None])
+        drawn, log_likelihood = _within_the_likelihood(problem, calibration, posterior.classes, draws, rng)
+    table = weights_table(posterior, calibration)
+    names = [f"{view}: {column}" for view, column in zip(table["view"], table["column"], strict=True)]
+    return Coefficients(
+        drawn[:, table.index], coordinate(names), calibration.intercepts(posterior.classes, drawn.T).T, log_likelihood
+    )
+
+
+def _within_the_likelihood(
+    problem: Problem, calibration: Calibration, classes: Classes, draws: int, rng: np.random.Generator
+) -> tuple[Floats, Floats]:
+    """Draws, and each row's log likelihood under them.
+
+    Where the classes nearly separate, the likelihood falls off a cliff that Laplace's parabola doesn't see, and a few
+    draws beyond it would ruin importance sampling. So a draw that loses more than the parabola says is drawn in.
+    """
+    truth, count = (..., problem.labels, np.arange(len(problem.labels))), len(problem.terms)
+
+    def moves(steps: Floats) -> Floats:
+        """What a change of the coefficients adds to the scores."""
+        return (
+            np.tensordot(steps[..., :count], problem.terms[:, 0], axes=1)
+            + calibration.intercepts(classes, steps.T).T[..., None]
+        )
+
+    mode = moves(calibration.estimate) + problem.offset[0]
+    shares, best = special.softmax(mode, axis=0), special.log_softmax(mode, axis=0)[truth]
+    free = calibration.deviations((draws,), rng)
+    steps, logs = calibration.allowed(calibration.estimate + free) - calibration.estimate, np.empty((draws, len(best)))
+    possible = problem.frequencies * np.isfinite(best)
+
+    def of_chunk(chunk: slice) -> None:
+        unbounded, change, length = moves(free[chunk]), moves(steps[chunk]), np.ones(chunk.stop - chunk.start)
+        parabola = ((shares * unbounded**2).sum(axis=1) - (shares * unbounded).sum(axis=1) ** 2) @ possible / 2
+        slope = ((shares * change).sum(axis=1) - change[truth]) @ possible
+        for attempt in range(6):
+            logs[chunk] = special.log_softmax(mode + length[:, None, None] * change, axis=1)[truth]
+            lost = (np.where(possible, best, 0) - np.where(possible, logs[chunk], 0)) @ possible - length * slope
+            if attempt == 5 or not (too_far := lost > 1.05 * parabola + 1e-6).any():
+                break
+            length[too_far] *= np.sqrt(parabola[too_far].clip(0) / lost[too_far])
+        steps[chunk] *= length[:, None]
+
+    for_slices(of_chunk, draws, max(1, _CHUNK_NUMBERS // mode.size))
+    return calibration.estimate + steps, logs
