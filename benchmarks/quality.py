@@ -1,6 +1,6 @@
 """Accuracy, log loss and interval coverage on a folder of tables, beside scikit-learn and CatBoost.
 
-    python -m benchmarks.quality FOLDER [--no-peers]
+    python -m benchmarks.quality FOLDER [--only PART] [--no-peers]
 
 Each table is a UTF-8 CSV, gzipped or not, whose class is the column `label`. A column named `text` is raw text.
 CatBoost takes part if it is installed.
@@ -9,7 +9,7 @@ CatBoost takes part if it is installed.
 import argparse
 import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -27,6 +27,8 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import bayesnb as bnb
 from benchmarks import criticism, study
+
+Tables = list[tuple[str, pd.DataFrame, pd.Series]]
 
 FOLDS = 10
 SMALL_SAMPLE, AUTO_SAMPLE, SAMPLES, QUERIES, SLACK = 100, 150, 10, 200, 0.005
@@ -117,44 +119,79 @@ def coverage(model: Any, rows: int, X: pd.DataFrame, y: pd.Series) -> dict[str, 
     }
 
 
-def show(results: dict[tuple[str, str], dict[str, float]], is_text: Callable[[str], bool]) -> None:
+def show(results: dict[tuple[str, str], dict[str, float]], found: Tables) -> None:
     """Print one table a measure, with the mean over the tables that hold no text."""
     for measure, values in pd.DataFrame(results).T.items():
         table = values.unstack(sort=False)
-        table.loc["mean, without text"] = table[[not is_text(name) for name in table.index]].mean()
+        table.loc["mean, without text"] = table.drop(
+            [name for name, X, _ in found if "text" in X], errors="ignore"
+        ).mean()
         print(f"\n{measure}\n{table.to_string(float_format='{:.4f}'.format)}")
 
 
+def log_losses(found: Tables, peers: bool) -> None:
+    """Cross-validate every model on every table."""
+    show(
+        {(name, kind): cross_validate(model, X, y) for name, X, y in found for kind, model in models(X, peers).items()},
+        found,
+    )
+
+
+def intervals(found: Tables, _: bool) -> None:
+    """The coverage of the plain model's intervals, and of `AutoNaiveBayes`'s."""
+    results = {
+        (name, kind + how): figures
+        for name, X, y in found
+        if "text" not in X and len(y) > 2 * SMALL_SAMPLE
+        for kind, rows in (("plain", SMALL_SAMPLE), ("auto", AUTO_SAMPLE))
+        for how, figures in coverage(models(X, False)[kind], rows, X, y).items()
+    }
+    show(results, found)
+
+
+def studies(found: Tables, _: bool) -> None:
+    """The coverage of the intervals on class shares and on metrics."""
+    for title, measure in (("class shares", study.share_coverage), ("coverage of metrics", study.metric_coverage)):
+        results = {name: measure(models(X, False)["plain"], X, y) for name, X, y in found if len(y) > 2 * SMALL_SAMPLE}
+        print(f"\n{title}\n{pd.DataFrame(results).to_string(float_format='{:.3f}'.format)}")
+
+
+def arviz(found: Tables, _: bool) -> None:
+    """ArviZ's estimate of the log loss beside `loo`'s, on the small tables."""
+    import arviz as az
+
+    results = {}
+    for name, X, y in found:
+        for kind in ("plain", "temperature", "weights", "auto") if len(y) <= 3000 else ():
+            model = models(X, False)[kind].fit(X, y)
+            estimate, exact = az.loo(model.to_arviz(X, y)), model.loo(X, y).log_loss
+            loss = -(estimate.elpd if hasattr(estimate, "elpd") else estimate.elpd_loo) / len(y)
+            results[name, kind] = {"loo": exact, "az.loo over loo": loss / exact}
+    show(results, found)
+
+
+PARTS = {
+    "losses": log_losses,
+    "intervals": intervals,
+    "studies": studies,
+    "arviz": arviz,
+    "criticism": lambda *_: criticism.main(),
+}
+
+
 def main() -> None:
-    """Score every model on every table."""
+    """Run the chosen parts, or all."""
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
+    parser.add_argument("--only", action="append", choices=PARTS, help="run this part; may be repeated")
     parser.add_argument("--no-peers", action="store_true", help="leave out the other libraries, which are slow")
     options = parser.parse_args()
     for category in (bnb.UnseenLevelWarning, FutureWarning):
         warnings.simplefilter("ignore", category)
-    scores, intervals, metrics, shares, texts = {}, {}, {}, {}, set()
-    for name, X, y in tables(options.folder):
-        scores |= {(name, kind): cross_validate(own, X, y) for kind, own in models(X, not options.no_peers).items()}
-        if len(y) > 2 * SMALL_SAMPLE:
-            plain = models(X, peers=False)["plain"]
-            metrics[name], shares[name] = study.metric_coverage(plain, X, y), study.share_coverage(plain, X, y)
-        if "text" in X:
-            texts.add(name)
-        elif len(y) > 2 * SMALL_SAMPLE:
-            for kind, rows in (("plain", SMALL_SAMPLE), ("auto", AUTO_SAMPLE)):
-                intervals |= {
-                    (name, kind + how): row for how, row in coverage(models(X, False)[kind], rows, X, y).items()
-                }
-    if not scores:
+    if not (found := list(tables(options.folder))):
         parser.error(f"{options.folder} holds no CSV file with a `label` column")
-    show(scores, texts.__contains__)
-    if intervals:
-        show(intervals, texts.__contains__)
-    for title, results in (("class shares", shares), ("coverage of metrics", metrics)):
-        if results:
-            print(f"\n{title}\n{pd.DataFrame(results).to_string(float_format='{:.3f}'.format)}")
-    criticism.main()
+    for part in options.only or PARTS:
+        PARTS[part](found, not options.no_peers)
 
 
 if __name__ == "__main__":

@@ -74,4 +74,6 @@ def _averaged(schema: Schema) -> Structure:
         limits.AVERAGED_TABLES, len(parents) * len(schema.features), "The number of tables of 'aode'", advice
     )
     vectors = View(PLAIN, tuple(Factor(feature.key) for feature in schema.features if feature.is_vector))
-    return Structure((vectors,), tuple(View(PLAIN, _children_of(parent, _single_cells(schema)), parent) for parent in parents))
+    return Structure(
+        (vectors,), tuple(View(PLAIN, _children_of(parent, _single_cells(schema)), parent) for parent in parents)
+    )

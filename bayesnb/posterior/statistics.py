@@ -100,7 +100,7 @@ class SufficientStatistics:
     def discounted(self, factor: float) -> "SufficientStatistics":
         """The statistics had every row counted `factor` times as much."""
         tables = {key: family_of(block).discounted(self.tables[key], factor) for key, block in self.plan.blocks.items()}
-        return self._holding(factor * self.class_counts, tables)
+        return self._holding(factor * self.class_counts, tables, self.rows)
 
     def closed_to(self, classes: Classes | None) -> "SufficientStatistics":
         """These statistics with their classes declared, if any are."""
