@@ -22,7 +22,7 @@ plugins:
             show_source: false
             filters: ["!^_"]
 markdown_extensions:
-  - l2m4m  # Formulas become MathML, which needs no script.
+  - l2m4m:LaTeX2MathMLExtension  # Formulas become MathML, which needs no script.
   - pymdownx.highlight
   - pymdownx.superfences
   - toc: {permalink: true}
