@@ -8,7 +8,7 @@ from sklearn.base import clone
 
 import bayesnb as bnb
 
-LABELS, UNLABELLED, SAMPLES, SHIFTS = 300, 2_000, 40, 2
+LABELS, UNLABELLED, SAMPLES, SHIFTS = 300, 2_000, 100, 1
 TEST_ROWS, TESTS = 100, 200
 
 

@@ -38,8 +38,11 @@ def broken_assumptions(study: Study, criticism: pd.DataFrame) -> dict[str, list[
     return {str(check): list(zip(rows["column"], rows["other"], strict=True)) for check, rows in others}
 
 
-def find_cautions(study: Study, influence: dict[str, Influence], criticism: pd.DataFrame) -> dict[str, Any]:
+def find_cautions(
+    study: Study, influence: dict[str, Influence], criticism: pd.DataFrame | None = None
+) -> dict[str, Any]:
     """Each kind of caution that applies, with what it applies to."""
+    criticism = criticise_plain_model(study, influence) if criticism is None else criticism
     table, rows = study.table, len(study.table)
     used = [name for name in influence if name in table]
     values, present = table.nunique(), table.count()
