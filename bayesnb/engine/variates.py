@@ -98,3 +98,13 @@ def bartlett(degrees: Floats, size: int, draws: int, rng: np.random.Generator) -
     logs = log_gamma((degrees[..., None] - diagonal) / 2, draws, rng).clip(min=-200)  # Its inverse stays a float.
     root[..., diagonal, diagonal] = np.sqrt(2 * np.exp(logs)).swapaxes(-1, -2)
     return root
+
+
+def choose_levels(probabilities: Floats, groups: Places, rng: np.random.Generator) -> Places:
+    """A level for each of `groups` (draws, rows), by the `probabilities` (draws, groups, levels) of its draw."""
+    draws, count, levels = probabilities.shape
+    below = probabilities.reshape(-1, levels).cumsum(axis=1, dtype=float)
+    # Each distribution takes one unit of the number line, so that one search serves them all.
+    edges, starts = below / below[:, -1:] + np.arange(len(below))[:, None], groups + count * np.arange(draws)[:, None]
+    places = np.searchsorted(edges.ravel(), starts + rng.random(starts.shape), side="right")
+    return np.minimum(places - starts * levels, levels - 1)

@@ -1,7 +1,7 @@
 """The estimator: it checks arguments and delegates, and has no mathematics."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
@@ -584,6 +584,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         sample_weight: Any = None,
         *,
         only: Any = None,
+        groups: Sequence[str] | None = None,
         draws: int = 1000,
         chains: int = 4,
         seed: int = 0,
@@ -603,6 +604,10 @@ class Classifier(ClassifierMixin, BaseEstimator):
         only : column or list of columns, optional
             By name or position. The result is that of a model of these columns alone, `log_likelihood` included.
             Its calibration is learned again if the rows are given, and is otherwise left out.
+        groups : list of {"prior", "prior_predictive", "posterior_predictive", "log_prior"}, optional
+            More groups. A predictive one holds a simulated table for each draw, and puts the columns of X into
+            `observed_data`; there labels and levels go by position. "log_prior" is for power-scaling. A group of the
+            prior is refused if that is improper, and gives a warning if it is derived from the rows.
         draws, chains : int, default 1000 and 4
             The shape of the posterior group. The chains only give ArviZ the shape that it expects.
         seed : int, default 0
@@ -613,15 +618,20 @@ class Classifier(ClassifierMixin, BaseEstimator):
         xarray.DataTree, or InferenceData under ArviZ 0.x
             With a `prior` group too, if every prior is proper.
         """
+        from bayesnb.inference import workflow
         from bayesnb.inference.export import export
         from bayesnb.inference.generative import generative
+        from bayesnb.inference.groups import for_arviz
 
         model = generative(self._posterior, only, "to_arviz")
         if (X is None) != (y is None) or (X is None and sample_weight is not None):
             raise InvalidValueError("to_arviz needs both X and y for a log likelihood. Pass both, or neither.")
         shape = arguments.draw_count(draws), arguments.whole("chains", chains, least=1)
         rng = np.random.default_rng(arguments.whole("seed", seed))
-        return export(model, self._state[0], None if X is None else self._labelled(X, y, sample_weight), *shape, rng)
+        asked, rows = workflow.read_groups(groups), None if X is None else self._labelled(X, y, sample_weight)
+        workflow.refuse_groups(model, asked, rows, *shape)
+        found = export(model, self._state[0], rows, *shape, rng)
+        return for_arviz(workflow.with_groups(found, model, self._state[0], asked, rows, rng))
 
     def to_numpyro(self, *, only: Any = None) -> Callable[..., dict[str, Any]]:
         """The same model as a NumPyro program, to extend past conjugacy.
@@ -638,7 +648,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
         -------
         function of (X, y, sample_weight=None)
             It takes a raw table as `fit` does, and returns the sampled parameters by name. Without `y` the class is
-            summed out, and the site `proba` records each row's class probabilities.
+            summed out, and the site `proba` records each row's class probabilities. Under `Predictive` it also
+            simulates a table of as many rows as X, in the site `y` and one for each column.
         """
         from bayesnb.inference.program import as_function
 

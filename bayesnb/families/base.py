@@ -9,6 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
+from numpy.random import Generator
 
 from bayesnb.data.features import Feature
 from bayesnb.data.schema import Encoded
@@ -251,3 +252,12 @@ class Family(ABC, Generic[Read]):
         self, fitted: "Fitted", labels: Labels, strata: Places, class_counts: Floats, rng: np.random.Generator
     ) -> Any:
         """An encoded cell for each label, from the posterior predictive of a single factor."""
+
+    @abstractmethod
+    def draw_given(
+        self, fitted: "Fitted", drawn: dict[str, Floats], labels: Places, levels: Places, like: Read, rng: Generator
+    ) -> np.ndarray:
+        """Cells of a single factor under `drawn` parameters, in NumPy alone. Every array has the draws first.
+
+        `labels` and the parent's `levels` have shape (draws, rows). A vector of counts keeps the lengths of `like`.
+        """

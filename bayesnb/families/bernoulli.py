@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.random import Generator
 from scipy import sparse, special
 
 from bayesnb.data.features import Feature
@@ -181,6 +182,12 @@ class Bernoulli(VectorFamily):
         return sparse.vstack(
             [sparse.csr_array(rng.random(chunk.shape) < chunk, dtype=float) for chunk in chunks], format="csr"
         )
+
+    def draw_given(
+        self, fitted: Fitted, drawn: dict[str, Floats], labels: Places, levels: Places, like: Vectors, rng: Generator
+    ) -> Places:
+        chances = drawn["probability"][np.arange(len(labels))[:, None], labels]
+        return (rng.random(chances.shape) < chances).astype(int)
 
 
 class _Words(NamedTuple):

@@ -2,12 +2,13 @@
 
 import numpy as np
 import pandas as pd
+from numpy.random import Generator
 
 from bayesnb.conjugate.categorical import Counts
 from bayesnb.engine import levels
 from bayesnb.engine.cells import Cells, entries, locate
 from bayesnb.engine.kernels import SHORT
-from bayesnb.engine.variates import Variates
+from bayesnb.engine.variates import Variates, choose_levels
 from bayesnb.families import pooling
 from bayesnb.families.base import Drawn, LeftOut, weighted
 from bayesnb.families.block import Block
@@ -68,6 +69,12 @@ class Categorical(DirichletFamily[Cells]):
             rows = np.flatnonzero((labels == label) & (strata == stratum))
             codes[rows] = rng.choice(chances.shape[-1], len(rows), p=chances[label, stratum])
         return codes
+
+    def draw_given(
+        self, fitted: Fitted, drawn: dict[str, Floats], labels: Places, levels: Places, like: Cells, rng: Generator
+    ) -> Places:
+        chances = drawn["probability"].reshape(len(labels), -1, fitted.layout.widths[0])
+        return choose_levels(chances, labels * (chances.shape[1] // len(fitted.classes)) + levels, rng)
 
 
 def _pooled_left_out(counts: Floats, places: Places, left_out: LeftOut) -> Floats:

@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
+from numpy.random import Generator
 
 from bayesnb.data.features import Feature
 from bayesnb.engine import groups
@@ -253,6 +254,14 @@ class Measurement(Family[Cells]):
         posterior = jax.tree.map(lambda table: table[labels, strata], fitted.posterior)
         values = self.sample_values(self.sample_parameters(posterior, 1, rng), rng)[:, 0]
         return np.where(fitted.live[strata], values, self.constant(posterior))
+
+    def draw_given(
+        self, fitted: Fitted, drawn: dict[str, Floats], labels: Places, levels: Places, like: Cells, rng: Generator
+    ) -> Floats:
+        # Any draw holds the known constants, which are the same in all strata.
+        known = {name: table[labels, 0, 0] for name, table in self.sample_parameters(fitted.posterior, 1, rng).items()}
+        by_row = np.arange(len(labels))[:, None], labels, levels
+        return self.sample_values(known | {name: np.atleast_3d(table)[by_row] for name, table in drawn.items()}, rng)
 
 
 def _zero_unless(used: Mask, terms: Terms) -> Terms:

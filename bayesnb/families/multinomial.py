@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 from jaxtyping import Array
+from numpy.random import Generator
 from scipy import sparse, special
 
 from bayesnb import limits
@@ -170,6 +171,12 @@ class Multinomial(VectorFamily):
         while (source[source] != source).any():
             source = source[source]
         return sparse.csr_array((np.ones(len(rows)), (rows, tokens[source])), shape=(len(labels), fitted.layout.size))
+
+    def draw_given(
+        self, fitted: Fitted, drawn: dict[str, Floats], labels: Places, levels: Places, like: Vectors, rng: Generator
+    ) -> Places:
+        chances = drawn["probability"] / drawn["probability"].sum(axis=-1, keepdims=True)
+        return rng.multinomial(_lengths(like.matrix).astype(int), chances[np.arange(len(labels))[:, None], labels])
 
 
 def _pooled_left_out(fitted: Fitted, vectors: Vectors, plugin: bool, left_out: LeftOut) -> Floats:

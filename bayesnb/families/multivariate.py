@@ -13,6 +13,7 @@ from operator import itemgetter
 import jax
 import numpy as np
 from jaxtyping import Float
+from numpy.random import Generator
 
 from bayesnb import limits, priors
 from bayesnb.conjugate import multivariate
@@ -238,6 +239,19 @@ class Multivariate(Family[Cells]):
             widths = np.sqrt((1 + 1 / strength) / 2) * np.exp(-logs / 2)
             points[np.ix_(rows, fitted.live)] = mean + widths * (rng.standard_normal((len(rows), len(mean))) @ root.T)
         return points.clip(-limits.MEASUREMENT, limits.MEASUREMENT)
+
+    def draw_given(
+        self, fitted: Fitted, drawn: dict[str, Floats], labels: Places, levels: Places, like: Cells, rng: Generator
+    ) -> Floats:
+        """The columns that vary. A prior's covariance may be singular to within rounding, which rules out Cholesky."""
+        draw, size = np.arange(len(labels))[:, None], drawn["mean"].shape[-1]
+        covariance = drawn["covariance"].reshape(len(labels), -1, size, size)
+        sd = np.sqrt(covariance.diagonal(0, -2, -1))[..., None]
+        variances, axes = np.linalg.eigh(covariance / sd / sd.swapaxes(-1, -2))
+        root, points = sd * axes * np.sqrt(variances.clip(0))[..., None, :], drawn["mean"][draw, labels]
+        for axis in np.moveaxis(root, -1, 0):
+            points += axis[draw, labels % root.shape[1]] * rng.standard_normal((*labels.shape, 1))
+        return points
 
 
 def _chunks(fitted: Fitted, cells: Cells) -> list[slice]:

@@ -1,7 +1,7 @@
 """Exact, independent draws from the posterior, for ArviZ."""
 
 from functools import partial
-from typing import Any, Literal
+from typing import Literal
 
 import jax
 import numpy as np
@@ -28,7 +28,7 @@ _TIE_BREAK = 1e-10
 
 def export(
     model: Generative, recipe: Recipe, rows: Training | None, draws: int, chains: int, rng: np.random.Generator
-) -> Any:
+) -> dict[str, xr.Dataset]:
     """The posterior, the prior if it is proper, and with rows their labels and log likelihood."""
     model.refuse_empty("to_arviz")
     _refuse_too_large(model, rows, draws, chains)
@@ -70,7 +70,7 @@ def export(
         found["log_likelihood"] = groups.of_draws(
             {"y": log_likelihood.reshape(chains, draws, -1)}, {"y": ("row",)}, index
         )
-    return groups.for_arviz(found)
+    return found
 
 
 def _repeats(weights: np.ndarray) -> np.ndarray:

@@ -126,7 +126,7 @@ class Generative:
 
     def resolve_priors(self) -> None:
         """Compute the lazy tables that the program reads, since the engine can't while JAX is tracing it."""
-        _ = self.posterior.class_prior.log_probability, [term.prior for term in self.terms]
+        _ = self.posterior.class_prior.log_probability, [(term.prior, term.fitted.posterior) for term in self.terms]
 
     @property
     def prevalence(self) -> ClassPrior | None:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from bayesnb.inference.generative import Generative
+from bayesnb.inference.generative import PREVALENCE, Generative
 
 
 def of_draws(
@@ -29,6 +29,13 @@ def of_parameters(model: Generative, tables: dict[str, np.ndarray]) -> xr.Datase
     """A group of the model's variables, in their order."""
     dims = model.dims
     return of_draws({name: tables[name] for name in dims}, dims, model.coordinates)
+
+
+def flattened(model: Generative, group: xr.Dataset) -> dict[str, np.ndarray]:
+    """Each variable's draws along one axis. The class probabilities are there even if they are certain."""
+    tables = {name: group[name].to_numpy().reshape(-1, *group[name].shape[2:]) for name in model.dims}
+    certain = np.exp(model.posterior.class_prior.log_probability)
+    return {PREVALENCE: np.tile(certain, (group.sizes["chain"] * group.sizes["draw"], 1))} | tables
 
 
 def for_arviz(groups: dict[str, xr.Dataset]) -> Any:

@@ -17,6 +17,7 @@ from bayesnb.data.table import as_table
 from bayesnb.families.base import Tables
 from bayesnb.inference.generative import PREVALENCE, Generative, Observed, Term, generative
 from bayesnb.inference.numpyro_models.base import NumPyroModel, Parameters
+from bayesnb.inference.simulated_sites import simulate
 from bayesnb.posterior.model import Posterior
 from bayesnb.posterior.training import Training
 
@@ -34,7 +35,12 @@ def as_function(posterior: Posterior, only: Any) -> Callable[..., Parameters]:
         table = schema.match(as_table(X))
         with jax.numpy_rank_promotion("allow"), jax.numpy_dtype_promotion("standard"):  # The precision is the caller's.
             values = sample_priors(model)
-            if y is None:
+            if numpyro.get_mask() is False:  # That is how `Predictive` runs a program.
+                encoded = schema.encode(table)
+                simulate(model, values, encoded)
+                if y is None:
+                    numpyro.deterministic("proba", jax.nn.softmax(_joint(model, values, encoded), axis=1))
+            elif y is None:
                 observe_unlabelled(model, values, schema.encode(table), read_weights(sample_weight, table))
             else:
                 rows = as_rows(table, y, sample_weight)
@@ -70,14 +76,19 @@ def observe(model: Generative, values: Parameters, rows: Training) -> None:
 
 def observe_unlabelled(model: Generative, values: Parameters, encoded: Encoded, weights: Any) -> None:
     """Add the log probability of rows with their class summed out, and record their class probabilities."""
+    joint = _joint(model, values, encoded)
+    _factor("unlabelled", weights * jax.nn.logsumexp(joint, axis=1))
+    numpyro.deterministic("proba", jax.nn.softmax(joint, axis=1))
+
+
+def _joint(model: Generative, values: Parameters, encoded: Encoded) -> Array:
     classes = len(model.posterior.classes)
     joint = jnp.zeros((encoded.rows, 1)) + jnp.log(values[PREVALENCE])
     for term in model.terms:
         joint += in_each_class(
             term.numpyro_model, term.prior, parameters_of(term, values), term.observed(encoded), classes
         )
-    _factor("unlabelled", weights * jax.nn.logsumexp(joint, axis=1))
-    numpyro.deterministic("proba", jax.nn.softmax(joint, axis=1))
+    return joint
 
 
 def parameters_of(term: Term, values: Parameters) -> Parameters:

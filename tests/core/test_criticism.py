@@ -139,3 +139,12 @@ def test_refusals(rng):
         criticised(X[["soil", "slope"]], y, dependence="aode")
     with pytest.raises(bnb.LimitError, match="columns"):
         criticised(rng.normal(size=(4, 1001)), [0, 0, 1, 1])
+
+
+def test_a_group_of_measurements_explains_its_own_correlation(rng):
+    X, y = planted(400, rng)
+    X = X.dropna(subset=["height", "girth"])
+    params = following(criticised(X, y[X.index], columns=COUNTS))
+    assert params["columns"][("height", "girth")] == bnb.MultivariateGaussian()
+    params["columns"] |= COUNTS
+    assert not criticised(X, y[X.index], **params)["flagged"].any()

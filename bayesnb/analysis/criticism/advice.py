@@ -17,9 +17,10 @@ _LARGEST_GROUP = 30
 def advise(flagged: Sequence[Finding], variables: Sequence[Variable]) -> list[str]:
     """Advice on each of some findings. They come worst first, and the worst have first pick of the remedies."""
     plan = _Plan(variables, binned={finding.column.name for finding in flagged if finding.other is None})
-    for finding in flagged:
-        if finding.other is not None:
-            plan.remedy(*finding.pair, is_monotone=finding.plain_size >= _MOSTLY * finding.size)
+    for may_bin in (False, True):  # Binning a sound measurement loses some of it, so that comes last.
+        for finding in flagged:
+            if finding.other is not None:
+                plan.remedy(*finding.pair, finding.plain_size >= _MOSTLY * finding.size, may_bin)
     return [
         NEAR_COPIES * _are_copies(finding) + plan.in_words(*finding.pair) if finding.other else _on_shape(finding)
         for finding in flagged
@@ -66,7 +67,7 @@ class _Plan:
             name = self.parents[name]
         return name
 
-    def remedy(self, first: Variable, second: Variable, is_monotone: bool) -> None:
+    def remedy(self, first: Variable, second: Variable, is_monotone: bool, may_bin: bool) -> None:
         """Put a dependent pair in one group, or else make one the other's parent, if the plan still allows either."""
 
         def cost_as_parent(variable: Variable) -> tuple[bool, bool, int]:
@@ -78,7 +79,8 @@ class _Plan:
                 self.groups.merge(first.name, second.name)
         elif together == 2 and "sparse" not in (first.feature.store, second.feature.store):
             for parent, child in sorted([(first, second), (second, first)], key=lambda link: cost_as_parent(link[0])):
-                if child.name not in self.parents and child.name != self._root(parent.name):
+                can_be_parent = may_bin or parent.is_discrete or parent.name in self.binned
+                if can_be_parent and child.name not in self.parents and child.name != self._root(parent.name):
                     self.parents[child.name] = parent.name
                     self.binned.add(parent.name)
                     return
