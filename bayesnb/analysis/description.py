@@ -67,11 +67,19 @@ def _lines(posterior: Posterior) -> list[Line]:
         for factor, feature in enumerate(fitted.block.features):
             factors.get(feature.name, []).append((fitted, factor))
     lines += [_line(posterior, feature, factors[feature.name]) for feature in features[:_MOST_COLUMNS]]
+    if together := [fitted for fitted in posterior.blocks.values() if _spans_columns(fitted.block.features[0])]:
+        lines.append(
+            (together[0].block.features[0].name, "; ".join(_use(posterior, fitted, 0) for fitted in together), [])
+        )
     if len(features) > _MOST_COLUMNS:
         lines.append((f"... and {len(features) - _MOST_COLUMNS:,} more columns", "", []))
     if dropped := set(posterior.schema.names) - set(posterior.schema.sources):
         lines.append(("dropped", show_all(sorted(dropped)), []))
     return lines
+
+
+def _spans_columns(feature: Feature) -> bool:
+    return bool(feature.variant) and len(feature.sources) > 1
 
 
 def _class_prior(prior: ClassPrior) -> str:

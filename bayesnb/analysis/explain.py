@@ -7,13 +7,17 @@ import pandas as pd
 from scipy import special
 
 from bayesnb import limits
+from bayesnb.data.coordinates import Coordinates
 from bayesnb.data.features import Feature
 from bayesnb.data.schema import Encoded, Schema
 from bayesnb.families.base import weighted
+from bayesnb.families.fitted import Fitted
 from bayesnb.families.vector import VectorFamily
 from bayesnb.posterior.calibration import INTERCEPT
 from bayesnb.posterior.class_prior import COLUMN
+from bayesnb.posterior.damping import damped, damped_parts
 from bayesnb.posterior.model import Posterior
+from bayesnb.shapes import Floats, Terms
 
 REST, MISSING, AVERAGING = "(rest)", "(missing)", "(averaging)"
 Part = tuple[Any, ...]  # Rows, their column, their terms' names, and the terms.
@@ -32,20 +36,13 @@ def explain(posterior: Posterior, encoded: Encoded) -> pd.DataFrame:
     shares = mixture.shares(encoded, posterior.plugin) if mixture else np.empty(0)
     for product, share in [(likelihood, 1.0), *zip(mixture.members if mixture else (), shares, strict=True)]:
         for fitted, weights in product.parts:
-            block, cells = fitted.block, fitted.block.cells(encoded)
-            if isinstance(fitted.family, VectorFamily):
-                # Every view of a text stores the same words, so their entries line up.
-                name, (entries, rest) = (
-                    block.features[0].name,
-                    fitted.family.word_terms(fitted, cells, posterior.plugin),
-                )
-                words[name] = words.get(name, 0) + weighted(weights, entries)
-                terms = rest.T[..., None]
-            else:
-                terms = fitted.family.column_terms(fitted, cells, posterior.plugin)
-            columns = [(name, factor) for factor, feature in enumerate(block.features) for name in _columns(feature)]
+            terms, of_words = _block_terms(fitted, encoded, posterior.plugin)
+            features_of_block = fitted.block.features
+            columns = [(name, factor) for factor, each in enumerate(features_of_block) for name in _columns(each)]
             for place, (name, factor) in enumerate(columns):
                 totals[name] += weighted(weights[factor] * share, terms[..., place].T)
+            if of_words is not None:
+                words[features_of_block[0].name] = words.get(features_of_block[0].name, 0) + weighted(weights, of_words)
 
     every_row = np.arange(rows)
     parts: list[Part] = [(every_row, COLUMN, COLUMN, np.tile(posterior.class_prior.log_probability, (rows, 1)))]
@@ -68,6 +65,33 @@ def explain(posterior: Posterior, encoded: Encoded) -> pd.DataFrame:
             )
         )
     return _frame(parts, list(posterior.classes))
+
+
+def _block_terms(fitted: Fitted, encoded: Encoded, plugin: bool) -> tuple[Terms, Floats | None]:
+    """A term for each column. Each of a text's words has its own, and leaves the column the rest."""
+    block, cells = fitted.block, fitted.block.cells(encoded)
+    feature, of_words = block.features[0], None
+    if isinstance(fitted.family, VectorFamily):
+        # Every view of a text stores the same words, so their entries line up.
+        of_words, rest = fitted.family.word_terms(fitted, cells, plugin)
+        terms = rest.T[..., None]
+    else:
+        terms = fitted.family.column_terms(fitted, cells, plugin)
+    if block.damped and not feature.is_vector:
+        terms = damped(terms)
+    elif block.damped:
+        whole = fitted.family.terms(fitted, cells, plugin)[..., 0].T
+        flat = damped_parts(terms.reshape(len(terms), -1).T, np.arange(len(whole)).repeat(terms.shape[-1]), whole)
+        terms, of_words = (
+            flat.T.reshape(terms.shape),
+            None if of_words is None else damped_parts(of_words, cells.rows, whole),
+        )
+    if isinstance(feature, Coordinates) and feature.words:
+        vectors, text = encoded.vectors[feature.name], block.schema.by_key[feature.name]
+        places = pd.Index(feature.words).get_indexer(text.levels)[vectors.matrix.indices]
+        of_words, common = np.where(places >= 0, terms[:, vectors.rows, places], 0).T, places >= 0
+        terms[:, vectors.rows[common], places[common]] = 0
+    return terms, of_words
 
 
 def _columns(feature: Feature) -> tuple[str, ...]:

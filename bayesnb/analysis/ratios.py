@@ -8,6 +8,7 @@ import pandas as pd
 
 from bayesnb import limits
 from bayesnb.arguments import is_list, plain
+from bayesnb.data.vectors import DistinctWords
 from bayesnb.engine.variates import log_beta
 from bayesnb.errors import InvalidValueError, show, suggest, warn
 from bayesnb.families.block import cell_names
@@ -35,7 +36,7 @@ def likelihood_ratios(
         fresh = np.array([feature.key not in seen for feature in block.features])
         seen |= {feature.key for feature in block.features}
         cells = np.flatnonzero((block.layout.stratum == 0) & fresh[block.layout.factor])
-        if isinstance(family, DirichletFamily) and len(cells):
+        if isinstance(family, DirichletFamily) and len(cells) and not isinstance(block.features[0], DistinctWords):
             alpha, beta = (table[:, family.reported][[chosen, *others]][:, cells] for table in fitted.posterior)
             numbers = _ratios(alpha, beta, shares, drawn_shares, prob, (seed, number))
             column, level, _ = (names[cells] for names in cell_names(block))
@@ -65,7 +66,7 @@ def _powers(posterior: Posterior) -> dict[str, float]:
             fitted.block.features, fitted.block.parents, posterior.weights[key], strict=True
         ):
             if weight:
-                powers[feature.key] += np.nan if parent else weight
+                powers[feature.key] += np.nan if parent or fitted.block.damped else weight
                 for source in feature.sources:
                     readers[source].add(feature.key)
     return {

@@ -146,12 +146,13 @@ class Words(Growing):
             )
         return replace(self.with_levels(other.levels), tokenisation=newer.tokenisation)
 
-    def _bags(self, table: Table) -> tokens.Bags:
+    def bags(self, table: Table) -> tokens.Bags:
+        """The counts of all the words of each row, known or not."""
         return tokens.bags(table, self.name, self.column.tokenizer or tokens.TOKENISATIONS[self.tokenisation])
 
     def observe(self, table: Table, weights: np.ndarray) -> Feature:
         """Take in the new words."""
-        bags = self._bags(table)
+        bags = self.bags(table)
         grown = self.with_levels(bags.words)
         if self.column.weighting == "count" or self.frequencies is not None or not bags.present.any():
             return grown
@@ -160,7 +161,7 @@ class Words(Growing):
 
     def encode(self, table: Table, unseen: Unseen) -> Vectors:
         """The counts, weights or presences of the known words."""
-        bags = self._bags(table)
+        bags = self.bags(table)
         positions = np.array([self.positions.get(word, -1) for word in bags.words], dtype=np.int32)[bags.counts.indices]
         known = positions >= 0
         ends = np.concatenate([[0], np.cumsum(known)])[bags.counts.indptr]
@@ -188,3 +189,16 @@ class Words(Growing):
         spans = map(slice, encoded.indptr[:-1], encoded.indptr[1:])
         bags = (vocabulary[encoded.indices[span]].repeat(encoded.data[span].astype(int)) for span in spans)
         return np.array([" ".join(rng.permutation(bag)) for bag in bags], dtype=object)
+
+
+@dataclass(frozen=True)
+class DistinctWords(Words):
+    """Raw text in which each word counts once, or `as_shares`, in which the text's distinct words together do."""
+
+    as_shares: bool = False
+
+    def encode(self, table: Table, unseen: Unseen) -> Vectors:
+        """The same entries as those of the counts."""
+        counts = super().encode(table, unseen)
+        distinct = np.diff(self.bags(table).counts.indptr) if self.as_shares else np.ones(len(table))
+        return counts._replace(matrix=with_values(counts.matrix, 1 / distinct[counts.rows]))

@@ -12,8 +12,9 @@ from bayesnb.priors import Priors
 class AutoNaiveBayes(Classifier):
     """The most accurate model here: several views of the table at once, with weights learned by leave-one-out.
 
-    The views are the plain families, binned numbers, and a tree of dependences. Predictions, intervals and
-    explanations use them all. `summary`, `sample`, `score_samples`, the evidence and the exports describe the first.
+    The views are the plain families, binned numbers, a tree of dependences, covariances of the numbers and levels
+    together, and several readings of each text. `weights_` lists them. Predictions, intervals and explanations use
+    them all. `summary`, `sample`, `score_samples`, the evidence and the exported parameters describe the first.
 
     Parameters
     ----------

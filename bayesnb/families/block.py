@@ -23,6 +23,7 @@ class Block:
     schema: Schema
     features: tuple[Feature, ...]
     parents: tuple[Feature | None, ...]
+    damped: bool = False
 
     @cached_property
     def layout(self) -> Layout:

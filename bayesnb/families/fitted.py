@@ -46,8 +46,11 @@ class Fitted:
         if len(self.block.features) == 1:
             return self
         span = self.layout.span(factor)
-        declared, statistics = jax.tree.map(lambda table: table[:, span], (self.declared, self.statistics))
-        return replace(self, block=self.block.single(factor), declared=declared, statistics=statistics)
+        declared, statistics = jax.tree.map(lambda table: table[..., span], (self.declared, self.statistics))
+        original = self.original and self.original.single(factor)
+        return replace(
+            self, block=self.block.single(factor), declared=declared, statistics=statistics, original=original
+        )
 
     def derived(self, make: Callable[["Fitted"], Derived]) -> Derived:
         """`make(self)`, computed once."""

@@ -15,7 +15,7 @@ from scipy import sparse, special
 from bayesnb import limits
 from bayesnb.conjugate._arithmetic import log_rising
 from bayesnb.conjugate.categorical import Counts
-from bayesnb.data.vectors import Vectors, Words
+from bayesnb.data.vectors import Vectors
 from bayesnb.engine.kernels import elementwise
 from bayesnb.engine.sparse import class_totals, map_vectors, restyled
 from bayesnb.engine.variates import Entries, Variates, log_gamma
@@ -184,14 +184,12 @@ def _pooled_left_out(fitted: Fitted, vectors: Vectors, plugin: bool, left_out: L
     counts, matrix, rows, labels = fitted.statistics.count, vectors.matrix, vectors.rows, left_out.labels
     learned = fitted.block.cells(left_out.training).take(left_out.rows)
     taken = restyled(learned.matrix, left_out.shares[learned.rows] * learned.matrix.data)
-    hits = pooling.without(counts.T[taken.indices], labels[learned.rows], taken.data)
-    vanishes = isinstance(fitted.block.features[0], Words) & (hits.sum(axis=1) <= 1e-11 * taken.data)
-    worth, total = pooling.strength_without(counts[None], pooling.Removed(0 * labels, labels, taken, vanishes))
-    asked = np.isin(learned.rows * counts.shape[1] + taken.indices, rows * counts.shape[1] + matrix.indices)
-    hits, vanishes = hits[asked], vanishes[asked]
+    stays = np.isin(learned.rows * counts.shape[1] + taken.indices, rows * counts.shape[1] + matrix.indices)
+    worth, total = pooling.strength_without(counts[None], pooling.Removed(0 * labels, labels, taken, ~stays))
+    hits = pooling.without(counts.T[matrix.indices], labels[rows], taken.data[stays])
     alpha = hits + ((worth / total)[rows] * (hits.sum(axis=1) + 1))[:, None]
     sizes = pooling.without(np.tile(counts.sum(axis=1), (len(labels), 1)), labels, _lengths(taken)) + worth[:, None]
-    known = np.where(vanishes, 0, matrix.data)[:, None]
+    known = matrix.data[:, None]
     by_row = sparse.csr_array((np.ones(len(rows)), np.arange(len(rows)), matrix.indptr), shape=(len(labels), len(rows)))
     if plugin:
         return by_row @ (known * np.log(alpha / sizes[rows]))

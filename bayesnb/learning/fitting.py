@@ -57,9 +57,9 @@ def tree_chooser(recipe: Recipe, schema: Schema) -> TreeChooser | None:
 def learn(recipe: Recipe, rows: Rows) -> Posterior:
     """Learn the settings and the statistics of some rows."""
     schema = declared_schema(recipe, rows.table).observe(rows.table, rows.weights)
-    if recipe.stacked:
-        schema = with_variants(schema).observe(rows.table, rows.weights)
     classes = recipe.classes or sorted_classes([*rows.labels.values, *recipe.priors.named_classes])
+    if recipe.stacked:
+        schema = with_variants(schema, rows, len(classes))
     training = Training(schema.encode(rows.table), rows.class_codes(classes), rows.weights)
     tree_of = tree_chooser(recipe, schema)
     structure = tree_of(training) if tree_of else given_structure(recipe.dependence, schema, rows.table)

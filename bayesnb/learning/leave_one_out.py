@@ -9,6 +9,7 @@ import numpy as np
 from bayesnb.data.schema import Encoded
 from bayesnb.families.base import LeftOut
 from bayesnb.families.block import Block
+from bayesnb.posterior.damping import damped
 from bayesnb.posterior.factors import Structure
 from bayesnb.posterior.model import Posterior
 from bayesnb.posterior.statistics import SufficientStatistics
@@ -107,7 +108,7 @@ class LeaveOneOut:
             members = {key: number for number, keys in enumerate(statistics.plan.members) for key in keys}
             for key, fitted in posterior.blocks.items():
                 terms = fitted.family.terms(fitted, fitted.block.cells(encoded), posterior.plugin, left_out)
-                yield fitted.block, members.get(key), rows, terms
+                yield fitted.block, members.get(key), rows, damped(terms) if fitted.block.damped else terms
 
 
 def _folds(whole: SufficientStatistics, training: Training, tree_of: TreeChooser) -> Iterator[Scored]:
@@ -118,8 +119,9 @@ def _folds(whole: SufficientStatistics, training: Training, tree_of: TreeChooser
     if not fold_of.any():
         return
     trees: dict[Structure, list[int]] = {}
+    cells = training._replace(encoded=training.encoded._replace(vectors={}, dense={}))  # A tree reads no vector.
     for fold in np.unique(fold_of):
-        others = training.take(np.flatnonzero(fold_of != fold))
+        others = cells.take(np.flatnonzero(fold_of != fold))
         trees.setdefault(Structure(tree_of(others).views[-1:]), []).append(fold)
     for structure, folds in trees.items():
         yield Scored(np.flatnonzero(np.isin(fold_of, folds)), replace(whole, structure=structure).summarised(*training))

@@ -13,6 +13,7 @@ from bayesnb.engine.kernels import SHORT
 from bayesnb.engine.variates import Variates
 from bayesnb.families.base import Drawn, LeftOut, weighted_sum
 from bayesnb.families.fitted import Fitted
+from bayesnb.posterior.damping import damped_draws, damped_sum
 from bayesnb.shapes import DrawnWeights, Floats, Joint, Weights
 
 
@@ -23,6 +24,7 @@ class Product:
     axes: tuple[int, ...]  # The copies, if there are any, and the classes.
     parts: tuple[tuple[Fitted, Weights], ...]
     mixture: "Mixture | None" = None
+    generative: bool = False  # Then it is a density, and no block is damped.
 
     @property
     def blocks(self) -> Iterator[Fitted]:
@@ -36,7 +38,9 @@ class Product:
         sums = [self.mixture.log_likelihood(encoded, plugin, left_out)] if self.mixture else []
         for fitted, weights in self.parts:
             cells = fitted.block.cells(encoded)
-            if encoded.rows * len(weights) * len(fitted.classes) <= SHORT and fitted.original is None:
+            if fitted.block.damped and not self.generative:
+                sums.append(damped_sum(fitted, encoded, weights, plugin, left_out))
+            elif encoded.rows * len(weights) * len(fitted.classes) <= SHORT and fitted.original is None:
                 sums.append(weighted_sum(fitted.family.terms(fitted, cells, plugin, left_out), weights))
             else:
                 sums.append(fitted.family.long_sum(fitted, cells, weights, plugin, left_out))
@@ -51,7 +55,9 @@ class Product:
         """Draws of the log likelihood, under each block's drawn weights. Each block has variates of its own."""
         draws = [self.mixture.draw(encoded, weights, variates.branch(len(self.parts)))] if self.mixture else []
         for number, (fitted, _) in enumerate(self.parts):
-            if (drawn := weights[fitted.block.key]).any():
+            if fitted.block.damped and not self.generative:
+                draws.append(damped_draws(fitted, encoded, weights[fitted.block.key], variates.branch(number)))
+            elif (drawn := weights[fitted.block.key]).any():
                 draws.append(
                     fitted.family.draw_terms(fitted, fitted.block.cells(encoded), drawn, variates.branch(number))
                 )

@@ -24,6 +24,7 @@ class View(NamedTuple):
     name: str
     factors: tuple[Factor, ...]
     needs: str | None = None  # A member has no say on a row that lacks this discrete feature.
+    damped: bool = False  # Whether predictions damp its terms. Those of levels are never extreme, and are left alone.
 
 
 class Plan(NamedTuple):
@@ -69,7 +70,9 @@ class Structure:
             for key, factors in groups.items():
                 features = tuple(schema.by_key[factor.feature] for factor in factors)
                 parents = tuple(None if factor.parent is None else schema.by_key[factor.parent] for factor in factors)
-                blocks[key] = Block(key, part.name, schema, features, parents)
+                blocks[key] = Block(
+                    key, part.name, schema, features, parents, part.damped and features[0].store != "codes"
+                )
             keys.append(tuple(key for key in groups if blocks[key].layout.size))
         return Plan(blocks, tuple(keys[: len(self.views)]), tuple(keys[len(self.views) :]))
 

@@ -1,6 +1,6 @@
 """The posterior: statistics with priors added. Every answer derives from its joint."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
 import numpy as np
@@ -88,7 +88,7 @@ class Posterior:
     @cached_property
     def generative(self) -> Product:
         """P(row | class) of the generative model, which has the plain view alone and no weights."""
-        return self._composed(self.statistics.plan.views[:1], self._ones)
+        return replace(self._composed(self.statistics.plan.views[:1], self._ones), generative=True)
 
     def _composed(self, views: tuple[tuple[str, ...], ...], weights: dict[str, Weights]) -> Product:
         def product(keys: tuple[str, ...], mixture: Mixture | None = None) -> Product:

@@ -63,8 +63,8 @@ def restored(description: Json, numbers: Floats, code: Sequence[object]) -> Post
 
 
 def _view(stored: Json) -> View:
-    name, factors, needs = stored
-    return View(name, tuple(Factor(*factor) for factor in factors), needs)
+    name, factors, *options = stored
+    return View(name, tuple(Factor(*factor) for factor in factors), *options)
 
 
 def _filled(blank: SufficientStatistics, listed: Json, numbers: Floats) -> SufficientStatistics:

@@ -5,7 +5,7 @@ be renamed and moved freely. A stored name never changes, and a new field needs 
 """
 
 from bayesnb import columns, priors
-from bayesnb.data import bins, features, levels, measurements, readers, schema, training_file, vectors
+from bayesnb.data import bins, coordinates, features, levels, measurements, readers, schema, training_file, vectors
 from bayesnb.learning import recipe
 
 _FEATURE = "name sources column declared variant levels"
@@ -36,6 +36,11 @@ STORED: dict[str, tuple[type, str]] = {
     ),
     "Bins": (bins.Bins, f"{_FEATURE} cuts"),
     "Counts": (vectors.Counts, _FEATURE),
+    "Coordinates": (coordinates.Coordinates, f"{_FEATURE} readings"),
+    "Curve": (coordinates.Curve, "name knots heights"),
+    "Indicators": (coordinates.Indicators, "feature shares"),
+    "Length": (coordinates.Length, "feature mean sd"),
+    "DistinctWords": (vectors.DistinctWords, f"{_FEATURE} documents frequencies tokenisation as_shares"),
     "Feature": (features.Feature, _FEATURE),
     "Flags": (features.Flags, _FEATURE),
     "Levels": (levels.Levels, _FEATURE),

@@ -1,17 +1,19 @@
 """What must hold of a model that comes from a file. Kernels trust their indices, so it is all checked."""
 
+import math
 from typing import Any
 
 from bayesnb.arguments import distinct_values, number, whole
 from bayesnb.columns import Binned, Column
 from bayesnb.data.bins import Bins
+from bayesnb.data.coordinates import Coordinates, Curve, Indicators, Length, Reading
 from bayesnb.data.features import Feature, Flags
 from bayesnb.data.levels import Growing
 from bayesnb.data.measurements import Measurements
 from bayesnb.data.readers import ONE_CELL, Undecided
 from bayesnb.data.tokens import TOKENISATIONS
 from bayesnb.data.training_file import TrainingFile
-from bayesnb.data.vectors import Counts, Presences, Words
+from bayesnb.data.vectors import Counts, DistinctWords, Presences, Words
 from bayesnb.learning.dependence import refuse_cycles
 from bayesnb.learning.recipe import declared_classes
 from bayesnb.posterior.calibration import Calibration
@@ -24,7 +26,9 @@ _READERS = {
     ("vector", Counts),
     ("measurements", Measurements),
     ("flags", Presences),
+    ("measurements", Coordinates),
     ("text", Words),
+    ("text", DistinctWords),
     ("numbers", Undecided),
     ("bins", Undecided),
 }
@@ -50,16 +54,15 @@ def validate(posterior: Posterior) -> None:
     for feature in schema.features:
         require(_is_sound(feature), f"column {feature.name!r} is unreadable")
     plain = {feature.name for feature in schema.features if not feature.variant}
-    require(
-        len(schema.by_key) == len(schema.features) and plain == {feature.name for feature in schema.features},
-        "a column repeats",
-    )
+    read = {name for key in plain for name in schema.by_key[key].sources}
+    require(len(schema.by_key) == len(schema.features) and read == set(schema.sources), "a column repeats")
     for member in [view.factors for view in structure.members] or [()]:
         require(
             sorted(factor.feature for factor in (*structure.views[0].factors, *member)) == sorted(plain),
             "a column has no table",
         )
-    for name, factors, needs in structure.parts:
+    for name, factors, needs, damped in structure.parts:
+        require(type(damped) is bool, "a flag is unreadable")
         parents = dict(factors)
         require(isinstance(name, str) and len(parents) == len(factors), "a table repeats")
         require(needs is None or schema.by_key[needs].store == "codes", "a super-parent is not discrete")
@@ -96,11 +99,40 @@ def _can_be_followed(file: TrainingFile) -> bool:
     )
 
 
+def _can_be_read(reading: Reading) -> bool:
+    def are_finite(*numbers: float) -> bool:
+        return all(type(value) is float and math.isfinite(value) for value in numbers)
+
+    if isinstance(reading, Curve):
+        return 0 < len(reading.knots) == len(reading.heights) and are_finite(*reading.knots, *reading.heights)
+    if isinstance(reading, Length):
+        return (
+            isinstance(reading.feature, Words)
+            and _is_sound(reading.feature)
+            and are_finite(reading.mean, reading.sd)
+            and reading.sd > 0
+        )
+    return (
+        isinstance(reading, Indicators)
+        and (reading.feature.store == "codes" or isinstance(reading.feature, Words))
+        and _is_sound(reading.feature)
+        and len(reading.shares) >= reading.width
+        and are_finite(*reading.shares)
+    )
+
+
 def _is_sound(feature: Feature) -> bool:
     if not (isinstance(feature.column, Column) and (feature.column.reads, type(feature)) in _READERS):
         return False
     if not (_are_names(feature.sources) and isinstance(feature.name, str) and isinstance(feature.variant, str)):
         return False
+    if isinstance(feature, Coordinates):
+        levels = tuple(reading.name for reading in feature.readings for _ in range(reading.width))
+        return (
+            all(map(_can_be_read, feature.readings))
+            and feature.levels == levels
+            and set(levels) == set(feature.sources)
+        )
     if isinstance(feature, Counts | Presences | Measurements):
         return feature.levels == feature.sources
     if feature.sources != (feature.name,) or not isinstance(feature.levels, tuple):

@@ -60,8 +60,7 @@ def test_a_small_site_without_cases_is_no_riskier_than_the_rest():
 @pytest.mark.parametrize("predictive", ["posterior", "plugin"])
 def test_loo_equals_refitting(case, predictive):
     X, y = case.rows(14, seed=3)
-    if case is CASES["presences"]:
-        X.loc[:1, "note"] = " ".join(X.note.dropna())
+    X.iloc[0, 0] = "unique"  # A level, a parent's level or a word that goes with its row.
     weights = np.resize([1, 1, 2.5, 0.4, 1, 0, 1], 14)
     model = case.model(predictive=predictive, classes=set(y)).fit(X, y, weights)
     without = np.maximum(weights - np.eye(len(y)), 0)

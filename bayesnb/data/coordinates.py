@@ -1,0 +1,168 @@
+"""Numbers, levels and words as one vector without units, for the covariances of `AutoNaiveBayes`.
+
+Like cuts, each reading is fixed by the first rows, without their labels. Each centres its coordinates on 0.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from scipy import special
+
+from bayesnb.columns import Text
+from bayesnb.data import cells
+from bayesnb.data.features import Feature, Unseen
+from bayesnb.data.levels import Growing
+from bayesnb.data.measurements import Measurements
+from bayesnb.data.table import Table
+from bayesnb.data.vectors import Words
+from bayesnb.shapes import Floats, Frequencies, Points
+
+_FARTHEST = 100.0  # In standard deviations. A wilder value, in a later batch, would swamp the covariance.
+_MOST_KNOTS = 128
+
+
+@dataclass(frozen=True)
+class Curve:
+    """A measurement, through a rising curve that is straight between its knots and flat beyond them."""
+
+    name: str
+    knots: tuple[float, ...]
+    heights: tuple[float, ...]
+
+    width = 1
+
+    @classmethod
+    def standardising(cls, name: str, values: Floats, weights: Frequencies) -> Self:
+        """The distance from the mean, in standard deviations."""
+        mean, sd = _mean_and_sd(values, weights)
+        return cls(name, (mean - _FARTHEST * sd, mean + _FARTHEST * sd), (-_FARTHEST, _FARTHEST))
+
+    @classmethod
+    def ranking(cls, name: str, values: Floats, weights: Frequencies) -> Self:
+        """The Normal quantile of each value's rank, which undoes skew and tames outliers."""
+        points, where = np.unique(values, return_inverse=True)
+        mass = np.bincount(where, weights)
+        scores = special.ndtri(((np.cumsum(mass) - mass / 2) / mass.sum()).clip(1e-9, 1 - 1e-9))
+        mean, sd = _mean_and_sd(scores, mass)
+        targets = scores if len(scores) <= _MOST_KNOTS else np.linspace(scores[0], scores[-1], _MOST_KNOTS)
+        kept = np.unique(np.searchsorted(scores, targets))
+        return cls(name, tuple(points[kept].tolist()), tuple(((scores[kept] - mean) / sd).tolist()))
+
+    def read(self, table: Table) -> Points:
+        """One coordinate."""
+        return np.interp(cells.numbers(table, (self.name,)), self.knots, self.heights)
+
+
+def _mean_and_sd(values: Floats, weights: Frequencies) -> tuple[float, float]:
+    mean = np.average(values, weights=weights)
+    unit = np.abs(values - mean).max()  # The squares of very small numbers would underflow.
+    return float(mean), float(unit * np.sqrt(np.average(((values - mean) / unit) ** 2, weights=weights)))
+
+
+@dataclass(frozen=True)
+class Indicators:
+    """Whether a row has each of some levels or words, less the share of the rows that have it."""
+
+    feature: Feature  # With those levels alone. Any other is read as a missing cell.
+    shares: tuple[float, ...]
+
+    @classmethod
+    def of_commonest(cls, feature: Feature, table: Table, weights: Frequencies, most: int) -> Self:
+        """Of at most so many levels or words that two rows have. One that only its own row has could teach nothing."""
+        if isinstance(feature, Words):
+            feature = replace(feature, column=Text("bernoulli", tokenizer=feature.column.tokenizer), frequencies=None)
+            counts = weights @ feature.encode(table, {}).matrix
+        else:
+            counts = np.bincount(feature.encode(table, {}) + 1, weights, 1 + feature.width)[1:]
+        if isinstance(feature, Growing):
+            commonest = np.argsort(-counts.round(6), kind="stable")[:most]
+            feature = replace(feature, levels=tuple(feature.levels[at] for at in commonest if counts[at] >= 2))
+        found = cls(feature, (0.0,) * feature.width).read(table)
+        present = weights * ~np.isnan(found[:, :1]).any(axis=1)
+        return cls(feature, tuple((present @ np.nan_to_num(found, copy=False) / (present.sum() or 1)).tolist()))
+
+    @property
+    def name(self) -> str:
+        """The column."""
+        return self.feature.name
+
+    @property
+    def width(self) -> int:
+        """Of two levels, one says all."""
+        return 1 if self.feature.width == 2 and self.feature.store == "codes" else self.feature.width
+
+    def read(self, table: Table) -> Points:
+        """A coordinate for each level or word."""
+        encoded, width = self.feature.encode(table, {}), self.width
+        if self.feature.store == "sparse":
+            return np.where(encoded.present[:, None], encoded.matrix.toarray() - self.shares, np.nan)
+        # Any two levels are equally far apart, whether they have one coordinate or two.
+        corners = np.eye(self.feature.width, width) * np.sqrt(2 if width < self.feature.width else 1)
+        return np.vstack([corners - self.shares[:width], np.full(width, np.nan)])[encoded]
+
+
+@dataclass(frozen=True)
+class Length:
+    """The log of one more than a text's number of words, standardised."""
+
+    feature: Words
+    mean: float = 0.0
+    sd: float = 1.0
+
+    width = 1
+
+    @classmethod
+    def of(cls, feature: Words, table: Table, weights: Frequencies) -> Self | None:
+        """None if all the texts are equally long."""
+        plain = cls(replace(feature, levels=(), frequencies=None))
+        logs = plain.read(table)[:, 0]
+        present = ~np.isnan(logs)
+        return cls(plain.feature, *_mean_and_sd(logs[present], weights[present])) if varies(logs) else None
+
+    @property
+    def name(self) -> str:
+        """The column."""
+        return self.feature.name
+
+    def read(self, table: Table) -> Points:
+        """One coordinate."""
+        bags = self.feature.bags(table)
+        return np.where(bags.present, (np.log1p(bags.counts.sum(axis=1)) - self.mean) / self.sd, np.nan)[:, None]
+
+
+Reading = Curve | Indicators | Length
+
+
+def varies(values: Floats) -> bool:
+    """Whether the values that are present differ."""
+    return bool(np.fmin.reduce(values) < np.fmax.reduce(values))
+
+
+@dataclass(frozen=True)
+class Coordinates(Measurements):
+    """Several readings side by side. Its levels name the column that each coordinate comes from."""
+
+    readings: tuple[Reading, ...] = ()
+
+    fills_gaps = True
+
+    @property
+    def learns_settings(self) -> bool:
+        """Its readings."""
+        return True
+
+    @property
+    def words(self) -> tuple[str, ...]:
+        """The word of each coordinate, if they are a text's indicators."""
+        first = self.readings[0]
+        return first.feature.levels if isinstance(first, Indicators) and isinstance(first.feature, Words) else ()
+
+    @property
+    def settings(self) -> Any:
+        """The readings count too."""
+        return super().settings, self.readings
+
+    def encode(self, table: Table, unseen: Unseen) -> Points:
+        """The coordinates, with NaN for those of a missing cell."""
+        return np.hstack([reading.read(table) for reading in self.readings])

@@ -1,0 +1,66 @@
+"""Damped evidence: a term's distance d below its row's best counts as 3 asinh(d / 3), which is d at first, then ln d.
+
+A wild value or a long text can favour one class by thousands of nats, and no weight suits both that and ordinary rows.
+"""
+
+import math
+
+import numpy as np
+
+from bayesnb.data.schema import Encoded
+from bayesnb.engine.kernels import chunk_size
+from bayesnb.engine.variates import Variates
+from bayesnb.families.base import Drawn, LeftOut, weighted_sum
+from bayesnb.families.fitted import Fitted
+from bayesnb.shapes import DrawnWeights, Floats, Joint, Places, Terms, Weights
+from bayesnb.threads import for_slices
+
+_KNEE = 3.0
+_FARTHEST = 1e30  # Within the range of single precision.
+
+
+def _below_best(terms: Floats) -> Floats:
+    """For arrays whose last three axes begin with the classes. What is ruled out stays so."""
+    return terms - np.nan_to_num(terms.max(axis=-3, keepdims=True), copy=False, neginf=0)
+
+
+def damped(terms: Terms) -> Terms:
+    """Each term relative to the best class's, and damped."""
+    return _KNEE * np.arcsinh(_below_best(terms) / _KNEE)
+
+
+def damped_parts(parts: Floats, rows: Places, terms: Floats) -> Floats:
+    """Parts (parts, classes) that add up, row by row, to `terms` (rows, classes), made to add up to the damped ones."""
+    gaps = _below_best(terms.T[..., None])
+    shrinkage = np.divide(damped(gaps), gaps, out=np.ones_like(gaps), where=np.isfinite(gaps) & (gaps < 0))
+    of_best = np.take_along_axis(parts, terms.argmax(axis=1)[rows, None], axis=1)
+    return (parts - np.nan_to_num(of_best, neginf=0)) * shrinkage[:, rows, 0].T
+
+
+def damped_sum(fitted: Fitted, encoded: Encoded, weights: Weights, plugin: bool, left_out: LeftOut | None) -> Joint:
+    """The weighted sum of a block's damped terms."""
+    cells = fitted.block.cells(encoded)
+
+    def of_chunk(rows: slice) -> Joint:
+        terms = fitted.family.terms(fitted, cells.take(rows), plugin, left_out and left_out.take(rows))
+        return weighted_sum(damped(terms), weights)
+
+    size = chunk_size(encoded.rows, math.prod(fitted.axes) * len(weights), (2**14,))
+    return np.concatenate(for_slices(of_chunk, encoded.rows, size))
+
+
+def damped_draws(fitted: Fitted, encoded: Encoded, weights: DrawnWeights, variates: Variates) -> Drawn:
+    """Draws of that sum. Damping compares the classes, so each row must first be put in the class drawn for it."""
+    assert variates.row_classes is not None
+    chosen = variates.row_classes()[..., None, :, :] == np.arange(len(fitted.classes))[:, None, None]
+    total, one = np.zeros(chosen.shape), np.ones((1,) * weights.ndim)
+    for number, (factor, weight) in enumerate(zip(fitted.derived(_factors), weights, strict=True)):
+        drawn = factor.family.draw_terms(factor, factor.block.cells(encoded), one, variates.branch(number))
+        # In single precision, asinh is five times as fast, and its error is far below that of the draws.
+        gaps = _below_best(np.where(chosen, drawn.with_row, drawn.without_row)).clip(min=-_FARTHEST).astype(np.float32)
+        total += weight[..., None, :] * (_KNEE * np.arcsinh(gaps / _KNEE))
+    return Drawn(total, total)
+
+
+def _factors(fitted: Fitted) -> list[Fitted]:
+    return [fitted.single(factor) for factor in range(len(fitted.block.features))]
