@@ -12,7 +12,6 @@ from bayesnb.shapes import Floats, Frequencies, Labels, Places
 
 # Each weight is pulled toward its view's mean. How hard is left to the rows: each strength counts by its evidence.
 _RIDGES = (512.0, 128.0, 32.0, 8.0, 2.0, 0.5)
-_PULL_ON_INTERCEPT = 0.5
 _MOST_FOR_NEWTON = 500
 _MOST_CORRELATED, _SKETCH = 2000, 128
 
@@ -56,6 +55,11 @@ class Problem:
         return 0.5 / self.neutral
 
     @property
+    def pull_on_intercept(self) -> float:
+        """An intercept makes up for what the terms lean by, and that averages out over the views."""
+        return 0.5 / self.neutral
+
+    @property
     def size(self) -> int:
         """The number of coefficients."""
         return len(self.terms) + self.terms.shape[2]
@@ -75,10 +79,10 @@ class Problem:
         weights, intercepts = np.split(coefficients, [len(self.terms)])
         means = np.bincount(self.views, weights)[self.views] / self.sizes
         pull = ridge * (weights - means) + self.pull_on_mean * (means - self.neutral) / self.sizes
-        penalty = pull @ (weights - self.neutral) + _PULL_ON_INTERCEPT * intercepts @ intercepts
+        penalty = pull @ (weights - self.neutral) + self.pull_on_intercept * intercepts @ intercepts
         slopes = (
             np.tensordot(self.terms, errors, axes=3) + 2 * pull,
-            errors.sum(axis=(0, 2)) + 2 * _PULL_ON_INTERCEPT * intercepts,
+            errors.sum(axis=(0, 2)) + 2 * self.pull_on_intercept * intercepts,
         )
         return Point(coefficients, penalty - self.frequencies @ right, np.concatenate(slopes), shares)
 
@@ -99,7 +103,7 @@ class Problem:
         centred *= np.sqrt(mass)
         flat, mean = centred.reshape(len(centred), -1), (self.views[:, None] == self.views) / self.sizes
         of_weights = flat @ flat.T + 2 * ridge * (np.eye(len(flat)) - mean) + 2 * self.pull_on_mean * mean / self.sizes
-        of_intercepts = np.diag(mass.sum(axis=1) + 2 * _PULL_ON_INTERCEPT) - mass @ of_class.T
+        of_intercepts = np.diag(mass.sum(axis=1) + 2 * self.pull_on_intercept) - mass @ of_class.T
         return np.block([[of_weights, between], [between.T, of_intercepts]])
 
     def curvature_diagonal(self, point: Point, ridge: float) -> Floats:
@@ -107,7 +111,7 @@ class Problem:
         centred, of_class = self._centred(point)
         mass, pulls = of_class * self.frequencies, ridge * (1 - 1 / self.sizes) + self.pull_on_mean / self.sizes**2
         of_weights = np.einsum("wcr,wcr,cr->w", centred, centred, mass) + 2 * pulls
-        return np.concatenate([of_weights, (mass * (1 - of_class)).sum(axis=1) + 2 * _PULL_ON_INTERCEPT])
+        return np.concatenate([of_weights, (mass * (1 - of_class)).sum(axis=1) + 2 * self.pull_on_intercept])
 
 
 def solve(problem: Problem) -> Solution:
