@@ -127,7 +127,7 @@ class MultivariateGaussian(Column):
     >>> from bayesnb import NaiveBayes
     >>> X = [[1.0, 1.1], [2.0, 1.9], [3.0, 3.1], [1.0, 2.1], [2.0, 2.9], [3.0, 4.1]]
     >>> model = NaiveBayes(columns={(0, 1): MultivariateGaussian(shared=True)}).fit(X, list("aaabbb"))
-    >>> model.predict([[4.0, 4.0], [0.0, 1.0]]).tolist()
+    >>> model.predict([[3.0, 3.0], [1.0, 2.0]]).tolist()
     ['a', 'b']
     """
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import TypeVar
 
 Result = TypeVar("Result")
@@ -20,5 +21,15 @@ def for_slices(work: Callable[[slice], Result], rows: int, size: int) -> list[Re
     """The result of `work` on each slice, in order."""
     if rows <= size:
         return [work(slice(0, rows))]
+    _keep_freed_memory()
     with ThreadPoolExecutor(WORKERS) as pool:
         return list(pool.map(work, slices(rows, size)))
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """Until glibc has seen a block this large freed, it pages each chunk's buffers in afresh.
+
+    The block is never touched, so it takes no memory.
+    """
+    bytes(31 * 2**20)

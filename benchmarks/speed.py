@@ -1,4 +1,4 @@
-"""Speed as a ratio to scikit-learn in the same run: warm, best of three, through the public interface.
+"""Speed as a ratio to scikit-learn in the same run: warm, best of three in turns, through the public interface.
 
     python -m benchmarks.speed [PART ...]
 
@@ -22,7 +22,7 @@ from sklearn import naive_bayes as peer
 from sklearn.preprocessing import OrdinalEncoder
 
 import bayesnb as bnb
-from benchmarks import workloads
+from benchmarks import first_answer, workloads
 
 Work = Callable[[], Any]
 
@@ -39,9 +39,9 @@ class Race(NamedTuple):
     in_process: bool = True
 
 
-def seconds(work: Work, calls: int = 1) -> float:
-    """The best of three timings of one call."""
-    return min(timeit.repeat(work, number=calls, repeat=3)) / calls
+def seconds(work: Work) -> float:
+    """The best of three timings."""
+    return min(timeit.repeat(work, number=1, repeat=3))
 
 
 def peak_megabytes(work: Work) -> float:
@@ -68,7 +68,7 @@ def _fit_and_predict(
 def gaussian() -> Iterator[Race]:
     """500,000 rows, 50 columns and 10 classes."""
     ours, theirs, data = bnb.NaiveBayes(), peer.GaussianNB(), workloads.gaussian()
-    yield from _fit_and_predict("Gaussian", ours, theirs, data, (3, 10), (4, 10))
+    yield from _fit_and_predict("Gaussian", ours, theirs, data, (4, 15), (7, 15))
     row = data[0][:1]
     yield Race("Gaussian: one row", partial(ours.predict_proba, row), partial(theirs.predict_proba, row), 1, 4, 500)
 
@@ -90,7 +90,7 @@ def multinomial() -> Iterator[Race]:
         "Dirichlet-multinomial: predict_proba",
         partial(exact.predict_proba, X),
         partial(theirs.predict_proba, X),
-        0.7,
+        1,
         2,
     )
 
@@ -105,14 +105,67 @@ def intervals() -> Iterator[Race]:
         draws = [peer.GaussianNB().fit(X[rows], y[rows]).predict_proba(query) for rows in samples]
         return np.quantile(draws, [0.05, 0.95], axis=0)
 
-    yield Race("predict_interval", partial(bnb.NaiveBayes().fit(X, y).predict_interval, query), bootstrap, 20, 100)
+    yield Race("predict_interval", partial(bnb.NaiveBayes().fit(X, y).predict_interval, query), bootstrap, 30, 100)
+
+
+def stream() -> Iterator[Race]:
+    """Learn one row of ten columns and then predict it, in a model of three classes."""
+    X, y = workloads.gaussian(400, 10, 3)
+
+    def step(model: Any) -> Work:
+        return partial(lambda model: model.partial_fit(X[:1], y[:1]).predict_proba(X[1:2]), model.fit(X, y))
+
+    yield Race("Learn and predict one row", step(bnb.NaiveBayes()), step(peer.GaussianNB()), 0.7, 2, 500)
+
+
+def corners() -> Iterator[Race]:
+    """Intervals where they are dearest, each against as many smaller jobs as make up the same work."""
+
+    def interval(make: Any, columns: int, classes: int, resample: bool = False, **params: Any) -> Work:
+        X, y = make(100 if resample else 6000, columns, classes)
+        return partial(
+            bnb.NaiveBayes(**params).fit(X, y).predict_interval,
+            X[: 20 if resample else 200],
+            resample=(X, y) if resample else None,
+        )
+
+    def times(count: int, work: Work) -> Work:
+        return lambda: [work() for _ in range(count)]
+
+    normal, levels, aode = (
+        workloads.gaussian,
+        workloads.categorical,
+        {"columns": bnb.Categorical(), "dependence": "aode"},
+    )
+    yield Race(
+        "Intervals: 200 classes, against ten times 20",
+        interval(normal, 20, 200),
+        times(10, interval(normal, 20, 20)),
+        1,
+    )
+    yield Race(
+        "Intervals: AODE on 60 columns, against four times 30",
+        interval(levels, 60, 3, **aode),
+        times(4, interval(levels, 30, 3, **aode)),
+        1,
+    )
+    yield Race(
+        "Intervals: `resample` on 5,000 columns, against ten times 500",
+        interval(normal, 5000, 2, True),
+        times(10, interval(normal, 500, 2, True)),
+        1,
+    )
 
 
 def start_up() -> Iterator[Race]:
     """A new process that imports, fits and predicts on iris."""
     script = "import {}; from sklearn import datasets; X, y = datasets.load_iris(return_X_y=True); "
     script += "{}().fit(X, y).predict_proba(X)"
-    environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+    environment = {
+        name: value
+        for name, value in os.environ.items()
+        if name != "PYTHONDONTWRITEBYTECODE" and not name.startswith("JAX_")
+    }
 
     def process(module: str, model: str) -> Work:
         return partial(
@@ -123,7 +176,7 @@ def start_up() -> Iterator[Race]:
         )
 
     ours, theirs = process("bayesnb", "NaiveBayes"), process("sklearn.naive_bayes", "GaussianNB")
-    yield Race("A new process", ours, theirs, 0.35, 0.8, in_process=False)
+    yield Race("A new process", ours, theirs, 0.5, 0.8, in_process=False)
 
 
 def strings() -> Iterator[Race]:
@@ -148,7 +201,7 @@ def leave_one_out() -> Iterator[Race]:
     ]:
         model = bnb.NaiveBayes(columns=columns).fit(X, y)
         ten = partial(lambda model, X: [model.predict_proba(X) for _ in range(10)], model, X)
-        yield Race(f"{name}: loo, against ten own predictions", partial(model.loo, X, y), ten, 1)
+        yield Race(f"{name}: loo, against ten own predictions", partial(model.loo, X, y), ten, 1, 2)
 
 
 def nuts() -> Iterator[Race]:
@@ -168,7 +221,9 @@ def race(races: Iterator[Race]) -> bool:
         ours()
         first = time.perf_counter() - start
         theirs()
-        own, other = seconds(ours, calls), seconds(theirs, calls)
+        own, other = np.min(
+            [[timeit.timeit(work, number=calls) / calls for work in (ours, theirs)] for _ in range(3)], axis=0
+        )
         reached &= other / own >= (floor or 0)
         times = (f"{value * 1000:.3g} ms" if value < 1 else f"{value:.2f} s" for value in (first, own, other))
         ratios = (f"{value:.3g}×" if value else "" for value in (other / own, floor, goal))
@@ -198,19 +253,21 @@ def growth() -> None:
 
 PARTS = {
     part.__name__: part
-    for part in (gaussian, categorical, multinomial, intervals, start_up, strings, leave_one_out, nuts)
+    for part in (gaussian, categorical, multinomial, intervals, stream, corners, start_up, strings, leave_one_out, nuts)
 }
 
 
 def main() -> None:
     """Run the chosen parts, or all."""
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)} and growth")
-    chosen = parser.parse_args().parts or [*PARTS, "growth"]
-    if unknown := set(chosen) - {*PARTS, "growth"}:
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}, first_answer and growth")
+    chosen = parser.parse_args().parts or [*PARTS, "first_answer", "growth"]
+    if unknown := set(chosen) - {*PARTS, "first_answer", "growth"}:
         parser.error(f"no such part: {', '.join(unknown)}")
     print("| Work | First call | Warm | Peer | Ratio | Floor | Goal | Peak MB | Peer's MB |\n" + "|---" * 9 + "|")
     reached = [race(part()) for name, part in PARTS.items() if name in chosen]
+    if "first_answer" in chosen:
+        reached.append(first_answer.compare())
     if "growth" in chosen:
         growth()
     sys.exit(not all(reached))

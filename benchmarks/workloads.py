@@ -34,3 +34,21 @@ def mixed(rows: int = 200_000) -> tuple[pd.DataFrame, np.ndarray]:
     (levels, y), (numbers, _) = categorical(rows, 10, 3), gaussian(rows, 10, 3)
     names = np.array([f"level {level}" for level in range(8)], dtype=object)
     return pd.concat([pd.DataFrame(names[levels]).add_prefix("s"), pd.DataFrame(numbers).add_prefix("n")], axis=1), y
+
+
+def passengers(rows: int = 1309) -> pd.DataFrame:
+    """Made up, in the shape of the Titanic's list: three columns of levels, four of numbers, gaps and a label."""
+    rng = np.random.default_rng(0)
+    deck, female = rng.choice(3, rows, p=[0.25, 0.2, 0.55]), rng.random(rows) < 0.36
+    return pd.DataFrame(
+        {
+            "class": np.array(["1st", "2nd", "3rd"])[deck],
+            "sex": np.where(female, "female", "male"),
+            "age": np.where(rng.random(rows) < 0.2, np.nan, rng.gamma(5, 8 - deck).round()),
+            "siblings": rng.poisson(0.5, rows),
+            "parents": rng.poisson(0.4, rows),
+            "fare": rng.lognormal(4 - 0.9 * deck, 0.5).round(1),
+            "port": rng.choice(["south", "west", "north"], rows, p=[0.7, 0.2, 0.1]),
+            "label": np.where(rng.random(rows) < 0.35 + 0.55 * female - 0.12 * deck, "yes", "no"),
+        }
+    )

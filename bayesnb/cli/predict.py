@@ -22,7 +22,7 @@ from bayesnb.files.queries import QueryTable, reading_for
 from bayesnb.files.remarks import counted
 from bayesnb.files.writing import csv_rows
 
-_RESULT_CELLS = 40_000  # Rows times classes, at a time.
+_RESULT_CELLS = 200_000  # Rows times classes, at a time. Each batch draws the variates of its intervals again.
 
 
 def run_predict(

@@ -112,7 +112,8 @@ def _distinct_labels(labels: Any, table: Table) -> Distinct:
     if labels.dtype.kind in "mM":
         raise InvalidTypeError("Unknown label type: y holds dates or durations. Convert them to strings.")
     try:
-        codes, values = pd.factorize(labels)
+        alone = len(labels) == 1 and isinstance(labels[0], str | int | np.integer)  # As in a stream of single rows.
+        codes, values = (np.zeros(1, dtype=np.intp), labels) if alone else pd.factorize(labels)
     except TypeError as error:
         raise InvalidTypeError(f"Unknown label type: y must hold one string or whole number a row ({error}).") from None
     if (codes < 0).any():

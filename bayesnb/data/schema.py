@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from operator import is_
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -93,7 +94,8 @@ class Schema:
 
     def observe(self, table: Table, weights: np.ndarray) -> "Schema":
         """This schema once it has seen these training rows too."""
-        return replace(self, features=tuple(feature.observe(table, weights) for feature in self.features))
+        features = tuple(feature.observe(table, weights) for feature in self.features)
+        return self if all(map(is_, features, self.features)) else replace(self, features=features)
 
     def union(self, other: "Schema") -> "Schema":
         """The schema that has seen the rows of both."""

@@ -1,72 +1,85 @@
 """Tuned kernels for long tables of Gaussian columns without parents."""
 
-from functools import partial, reduce
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
+from scipy import sparse
 
 from bayesnb import threads
-from bayesnb.conjugate import gaussian
-from bayesnb.conjugate._arithmetic import ratio
 from bayesnb.conjugate.gaussian import Moments
-from bayesnb.engine.kernels import chunk_size, elementwise, map_rows, padded, run
-from bayesnb.shapes import CellTable, Frequencies, Joint, Labels
+from bayesnb.engine.kernels import map_rows
+from bayesnb.shapes import CellTable, Floats, Frequencies, Joint, Labels
 
 Values = Float[np.ndarray, "rows columns"]
 
 _CACHED_ROWS = 64  # Their running totals stay in the fastest cache.
+_CACHED_CELLS, _SAMPLED_ROWS = 2**17, 2000
 
 
 def moments(values: Values, labels: Labels, weights: Frequencies, classes: int) -> Moments:
-    """`gaussian.summarise` for every class and column, in one pass over the rows and without sorting them."""
-    size = max(16, chunk_size(len(labels), values.shape[1], (4096, 16384)))
+    """`gaussian.summarise` for every class and column: one pass about the means of a sample, and no sorting.
 
-    def fold(part: slice) -> Moments:
-        running = Moments(*np.zeros((3, classes, values.shape[1])))
-        for chunk in threads.slices(part.stop - part.start, size):
-            running = run(_add_rows, running, [padded(array[part][chunk], size) for array in (values, weights, labels)])
-        return running
-
-    parts = threads.for_slices(fold, len(labels), max(size, -(-len(labels) // threads.WORKERS)))
-    return reduce(partial(elementwise, gaussian.merge), parts)
-
-
-def _add_rows(running: Moments, rows: list[Array]) -> Moments:
-    """One pass about the running mean, and a second about the rows' own if the first lay too far to keep its digits."""
-    row_of = partial(jax.lax.dynamic_index_in_dim, keepdims=False, allow_negative_indices=False)
-    power = np.arange(3)[:, None]
-
-    def about(centre: Array) -> Moments:
-        def add(sums: Array, row: list[Array]) -> tuple[Array, None]:
-            values, weight, label = row
-            gaps = values - row_of(centre, label)
-            terms = weight * jnp.where(power == 0, 1, jnp.where(power == 1, gaps, gaps**2))
-            grown = row_of(sums, label) + jnp.where(jnp.isnan(values), 0, terms)
-            return jax.lax.dynamic_update_index_in_dim(sums, grown, label, 0, allow_negative_indices=False), None
-
-        count, gaps, squares = jax.lax.scan(add, jnp.zeros((len(centre), 3, centre.shape[1])), rows)[0].swapaxes(0, 1)
-        shift = ratio(gaps, count)
-        return Moments(count, centre + shift, jnp.maximum(squares - gaps * shift, 0))
-
-    rough = about(running.mean)
-    too_far = rough.count * (rough.mean - running.mean) ** 2 > 10 * rough.squares
-    return gaussian.merge(running, jax.lax.cond(too_far.any(), about, lambda _: rough, rough.mean))
-
-
-def sum_of_bells(
-    peak: CellTable,
-    centre: CellTable,
-    sharpness: CellTable,
-    power: Float[np.ndarray, " classes"] | None,
-    values: Values,
-) -> Joint:
-    """Each row's sum of peak − power · ln(1 + d²), or without a power of peak − d², for d = (x − centre) · sharpness.
-
-    Columns that share their power need one logarithm a row, not one a cell. The product under it may overflow.
+    If those lay too far off for the squares to keep their digits, a second pass is about the true means.
     """
-    return map_rows(_sum_of_bells, (peak.T, centre.T, sharpness.T, power), values, values.shape[1] + len(peak))
+    sample = slice(None, None, 1 + len(labels) // _SAMPLED_ROWS)
+    centre = _about(np.zeros((classes, values.shape[1])), values[sample], labels[sample], weights[sample])[1]
+    count, mean, squares = found = _about(centre, values, labels, weights)
+    too_far = count * (mean - centre) ** 2 > 10 * squares
+    return Moments(*(_about(mean, values, labels, weights) if too_far.any() else found))  # type: ignore[arg-type]
+
+
+def _about(centre: CellTable, values: Values, labels: Labels, weights: Frequencies) -> tuple[CellTable, ...]:
+    size = max(4 * len(centre), _CACHED_CELLS // values.shape[1])
+
+    def add_up(part: slice) -> Floats:
+        sums = np.zeros((3, *centre.shape))
+        for rows in threads.slices(part.stop - part.start, size):
+            of_rows, frequencies = labels[part][rows], weights[part][rows]
+            by_class = sparse.csc_array(
+                (frequencies, of_rows, np.arange(len(of_rows) + 1, dtype=np.int32)), (len(centre), len(of_rows))
+            )
+            gaps = centre.take(of_rows, axis=0)
+            total, count = (
+                by_class @ np.subtract(values[part][rows], gaps, out=gaps),
+                np.bincount(of_rows, frequencies, len(centre))[:, None],
+            )
+            if np.isnan(total).any():
+                missing = np.isnan(gaps)
+                gaps[missing] = 0
+                total, count = by_class @ gaps, by_class @ (1.0 - missing)
+            sums += np.broadcast_arrays(count, total, by_class @ np.square(gaps, out=gaps))
+        return sums
+
+    count, gaps, squares = np.sum(
+        threads.for_slices(add_up, len(labels), max(size, -(-len(labels) // threads.WORKERS))), axis=0
+    )
+    shift = np.divide(gaps, count, out=np.zeros_like(gaps), where=count > 0)
+    return count, np.where(count > 0, centre + shift, 0), np.maximum(squares - gaps * shift, 0)
+
+
+class Bells(NamedTuple):
+    """Log densities peak − power · ln(1 + d²), or without a power peak − d², for d = (x − centre) · sharpness."""
+
+    peak: CellTable
+    centre: CellTable
+    sharpness: CellTable
+    power: CellTable | None
+
+    @np.errstate(over="ignore")
+    def at(self, row: Floats) -> CellTable:
+        """The terms of one row."""
+        distance = ((row - self.centre) * self.sharpness) ** 2
+        terms = self.peak - (distance if self.power is None else self.power * np.log1p(distance))
+        return np.where(np.isnan(row), 0, terms)
+
+
+def sum_of_bells(bells: Bells, values: Values) -> Joint:
+    """Each row's sum. Columns that share their power need one logarithm a row, whose argument may overflow."""
+    tables = bells.peak.T, bells.centre.T, bells.sharpness.T, None if bells.power is None else bells.power[:, 0]
+    return map_rows(_sum_of_bells, tables, values, values.shape[1] + len(bells.peak))
 
 
 def _sum_of_bells(peak: Array, centre: Array, sharpness: Array, power: Array | None, values: Array) -> Array:

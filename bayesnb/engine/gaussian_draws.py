@@ -13,10 +13,8 @@ from operator import itemgetter
 import jax
 import numpy as np
 
-from bayesnb.conjugate import gaussian
-from bayesnb.conjugate.gaussian import Moments, NormalInverseGamma
+from bayesnb.conjugate.gaussian import NormalInverseGamma
 from bayesnb.engine.cells import Cells
-from bayesnb.engine.kernels import elementwise
 from bayesnb.engine.layout import Layout
 from bayesnb.engine.variates import Variates, log_gamma
 from bayesnb.shapes import DrawnWeights, Floats
@@ -30,7 +28,7 @@ def draw(
 
     `weights` has one entry a cell of the tables. They are taken a few at a time, so that the features stay small.
     """
-    size = int(np.clip(2**20 // (np.size(posterior.mean) // layout.size * max(variates.draws, 256)), 1, 64))
+    size = int(np.clip(8 * max(variates.draws, 256) // (np.size(posterior.mean) // layout.size), 1, 64))
     total = None
     for group in slices(layout.size, size):
         factors = layout.factor[group]
@@ -63,12 +61,12 @@ def _of_draws(
 
 
 def _of_rows(before: NormalInverseGamma, values: Floats, folded_weights: Floats | None) -> Floats:
-    present, values = ~np.isnan(values), np.nan_to_num(values)
-    after = elementwise(gaussian.update, before, Moments(1.0, values, 0.0))  # type: ignore[arg-type]
-    mean, scale = (
-        np.stack(np.broadcast_arrays(*pair)) for pair in ((before.mean, after.mean), (before.scale, after.scale))
-    )
-    u, log_scale = np.where(present, (values - mean) / np.sqrt(scale), 0), present * np.log(scale)
+    """One more row shrinks its own distance by strength / (strength + 1), and widens the scale: `gaussian.update`."""
+    present, kept = ~np.isnan(values), np.divide(before.strength, before.strength + 1)
+    u = np.where(present, (values - before.mean) / np.sqrt(before.scale), 0)
+    widening = 1 + kept / 2 * u**2
+    log_scale = np.broadcast_to(present * np.log(before.scale), u.shape)
+    u, log_scale = np.stack([u, kept * u / np.sqrt(widening)]), np.stack([log_scale, log_scale + np.log(widening)])
     if folded_weights is None:
         return np.concatenate([u**2, u, np.broadcast_to(present, u.shape), log_scale], axis=-1)
     return np.concatenate([u**2, u, np.ones_like(u[..., :1]), log_scale @ folded_weights], axis=-1)

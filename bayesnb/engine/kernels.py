@@ -5,20 +5,22 @@ import math
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any, TypeVar
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
-from bayesnb.threads import for_slices, slices
+from bayesnb.threads import for_slices
 
 Tree = TypeVar("Tree")  # Arrays, or NamedTuples of them.
 Result = TypeVar("Result")
 
 SHORT = 2**16  # Up to this many numbers, compiling a kernel for a table's own shape would take longer than the work.
 _CHUNK_NUMBERS = 2**20
-_SHORT_CHUNK = 1024
+_STEP, _SHORT_CHUNK, _LONG_CHUNK = 4, 1024, 2**14
 _CACHE_SETTING = threading.RLock()
 _USUAL: dict[str, tuple[Callable[[Any], AbstractContextManager[object]], object]] = {
     "jax_debug_nans": (jax.debug_nans, False),
@@ -31,16 +33,23 @@ _USUAL: dict[str, tuple[Callable[[Any], AbstractContextManager[object]], object]
 }
 
 
-@contextmanager
-def jax_settings() -> Iterator[None]:
+def jax_settings() -> AbstractContextManager[object]:
     """What the kernels run under. It is local to a thread and a block, so neither they nor users' code see the other's.
 
     A missing cell is NaN and an impossible one −∞, by design.
     """
-    with jax.enable_x64(True), ExitStack() as stack:
-        for name, (context, usual) in _USUAL.items():
-            if getattr(jax.config, name) not in (usual, None):  # Entering them all would cost more than a small kernel.
-                stack.enter_context(context(usual))
+    # Entering them all would cost more than a small kernel.
+    unusual = [
+        context(usual) for name, (context, usual) in _USUAL.items() if getattr(jax.config, name) not in (usual, None)
+    ]
+    return _within(jax.enable_x64(True), *unusual) if unusual else jax.enable_x64(True)
+
+
+@contextmanager
+def _within(*contexts: AbstractContextManager[object]) -> Iterator[None]:
+    with ExitStack() as stack:
+        for context in contexts:
+            stack.enter_context(context)
         yield
 
 
@@ -77,22 +86,63 @@ def elementwise(function: Callable[..., Any], /, *arguments: object, by_class: b
     leaves, tree = jax.tree.flatten(arguments)
     shape = np.broadcast(*leaves).shape
     classes, count = shape[:by_class], math.prod(shape[by_class:])
-    room = tuple(max(4, 1 << (size - 1).bit_length()) for size in classes)
-    size = max(1, (_SHORT_CHUNK if count * math.prod(room) <= 2 * SHORT else SHORT) // math.prod(room))
-    flat = [
-        (leaf if np.shape(leaf) == shape else np.broadcast_to(leaf, shape)).reshape(*classes, count)
-        for leaf in map(np.asarray, leaves)
-    ]
-    results: list[np.ndarray] = []
-    for chunk in slices(count, size):
-        buffers, filled = np.zeros((len(flat), *room, size)), (*map(slice, classes), slice(chunk.stop - chunk.start))
-        for buffer, leaf in zip(buffers, flat, strict=True):
-            buffer[filled] = leaf[..., chunk]
-        parts, result_tree = jax.tree.flatten(run(function, *jax.tree.unflatten(tree, buffers), **static))
-        results = results or [np.empty((*classes, count), part.dtype) for part in parts]
-        for result, part in zip(results, parts, strict=True):
-            result[..., chunk] = part[filled[-part.ndim :]]
-    return jax.tree.unflatten(result_tree, [result.reshape(shape) for result in results])
+    room = (max(4, 1 << (shape[0] - 1).bit_length()),) if by_class else ()
+    size = max(1, (_SHORT_CHUNK if count * math.prod(room) <= 2 * SHORT else _LONG_CHUNK) // math.prod(room))
+    kernel = _stacked_kernel(function, tree, tuple(static.items()))
+    if count > size:
+        leaves = [np.broadcast_to(leaf, shape).reshape(*classes, count) for leaf in leaves]
+    parts = []
+    with jax_settings():
+        for start in range(0, max(count, 1), size):
+            stacked = np.zeros((len(leaves), *room, size))
+            filled = slice(None), *map(slice, classes), slice(min(size, count - start))
+            targets = stacked[filled] if count > size else stacked[filled].reshape((len(leaves), *shape), copy=False)
+            for place, leaf in enumerate(leaves):
+                targets[place] = leaf[..., start : start + size] if count > size else leaf
+            found, form = kernel(stacked, min(size, count - start))
+            parts.append(np.asarray(found)[filled])
+    results = np.concatenate(parts, axis=-1).reshape(len(form.flags), *shape)
+    return form.tree.unflatten(
+        [results[place, ...] != 0 if flag else results[place, ...] for place, flag in enumerate(form.flags)]
+    )
+
+
+@jax.tree_util.register_static
+@dataclass(frozen=True)
+class _Form:
+    """The tree that some stacked arrays came from, and which of them are booleans."""
+
+    tree: Any
+    flags: tuple[bool, ...]
+
+
+@cache
+def _stacked_kernel(
+    function: Callable[..., Any], tree: Any, static: tuple[tuple[str, object], ...]
+) -> Callable[..., Any]:
+    """Each array that enters or leaves a kernel costs as much as a small formula does, so they travel stacked."""
+
+    @jax.jit
+    def at_once(arguments: jax.Array) -> tuple[jax.Array, _Form]:
+        results, form = jax.tree.flatten(function(*jax.tree.unflatten(tree, list(arguments)), **dict(static)))
+        whole = jnp.stack([jnp.broadcast_to(result, arguments.shape[1:]) for result in results], dtype=float)
+        return whole, _Form(form, tuple(jnp.issubdtype(jnp.result_type(result), bool) for result in results))
+
+    def kernel(arguments: jax.Array, count: jax.Array) -> tuple[jax.Array, _Form]:
+        """A short chunk goes in small steps: they skip its padding, and XLA runs them without waking a thread."""
+        if arguments[0].size > _SHORT_CHUNK:
+            return at_once(arguments)
+        width = _STEP if arguments.ndim == 2 else 1
+        example, form = jax.eval_shape(at_once, arguments[..., :width])
+
+        def step(number: jax.Array, results: jax.Array) -> jax.Array:
+            part = at_once(jax.lax.dynamic_slice_in_dim(arguments, number * width, width, axis=-1))[0]
+            return jax.lax.dynamic_update_slice_in_dim(results, part, number * width, axis=-1)
+
+        return jax.lax.fori_loop(0, -(-count // width), step, jnp.zeros((len(example), *arguments.shape[1:]))), form
+
+    kernel.__name__ = function.__name__  # For JAX's logs and profiles.
+    return jax.jit(kernel)
 
 
 def map_rows(

@@ -1,17 +1,21 @@
 """Random variates that rows share, so that a row's draws don't depend on its neighbours. NumPy draws them faster."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
+from functools import reduce
+from threading import RLock
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
+from scipy import sparse, special
 
-from bayesnb.shapes import Floats, Places
+from bayesnb.shapes import DrawnWeights, Floats, Places, Terms
 from bayesnb.threads import slices
 
-_KEPT_BYTES = 2**28
+_KEPT_BYTES = 2**29
 _STACKED_NUMBERS = 2**21
+_KEY_END = 2**16  # NumPy ignores zeros at the end of a seed.
 
 
 class Entries(NamedTuple):
@@ -27,7 +31,9 @@ class _Cache:
     """Variates kept for the next chunk of rows, while there is room. What isn't kept is drawn again, the same."""
 
     tables: dict[tuple[int, ...], Floats] = field(default_factory=dict)
+    room: int = _KEPT_BYTES
     size: int = 0
+    lock: AbstractContextManager[bool] = field(default_factory=RLock)  # Threads want the same table at the same time.
 
 
 @dataclass(frozen=True)
@@ -37,7 +43,12 @@ class Variates:
     seed: tuple[int, ...]
     draws: int
     cache: _Cache = field(default_factory=_Cache)
-    row_classes: Callable[[], Places] | None = None  # The class drawn for each row: (*copies, rows, draws).
+    row_classes: Places | None = None  # The class drawn for each row: (*copies, rows, draws).
+    summed: bool = False  # Whether there are so many terms that their sum is drawn, and not each of them.
+
+    def used_once(self) -> "Variates":
+        """The same variates, of which none are kept."""
+        return replace(self, cache=_Cache(room=0))
 
     def branch(self, key: int) -> "Variates":
         """An independent source that shares this one's cache."""
@@ -45,17 +56,19 @@ class Variates:
 
     def generator(self, *key: int) -> np.random.Generator:
         """The generator of a key."""
-        return np.random.default_rng([*self.seed, len(key), *key])
+        return np.random.default_rng([*self.seed, *key, _KEY_END + len(key)])
 
     def table(self, key: tuple[int, ...], make: Callable[[np.random.Generator], Floats], variant: int = 0) -> Floats:
         """What `make` gives with the generator of a key. Variants arrange the same variates differently."""
         name = (*self.seed, -1, *key, variant)
         table = self.cache.tables.get(name)
         if table is None:
-            table = make(self.generator(*key))
-            if self.cache.size + table.nbytes <= _KEPT_BYTES:
-                self.cache.tables[name] = table
-                self.cache.size += table.nbytes
+            if self.cache.size >= self.cache.room:
+                return make(self.generator(*key))
+            with self.cache.lock:
+                if (table := self.cache.tables.get(name)) is None:
+                    table = self.cache.tables[name] = make(self.generator(*key))
+                    self.cache.size += table.nbytes
         return table
 
     def sum_by_row(
@@ -70,10 +83,11 @@ class Variates:
             place, bits = int(pair.real), int(pair.imag.view(np.uint64))
             return self.table((place, bits), lambda rng: make(place, float(pair.imag), rng).ravel())
 
-        total = np.zeros((shape[0], size))
-        for batch in slices(len(pairs), max(1, _STACKED_NUMBERS // size)) if len(pairs) else ():
-            total += incidence[:, batch].tocsr() @ np.stack([drawn(pair) for pair in pairs[batch]])
-        return total.reshape(shape)
+        if not len(pairs):
+            return np.zeros(shape)
+        batches = slices(len(pairs), max(1, _STACKED_NUMBERS // size))
+        sums = (incidence[:, batch].tocsr() @ np.stack([drawn(pair) for pair in pairs[batch]]) for batch in batches)
+        return reduce(np.ndarray.__iadd__, sums).reshape(shape)
 
 
 def log_gamma(shape: Floats, draws: int, rng: np.random.Generator) -> Floats:
@@ -108,3 +122,23 @@ def choose_levels(probabilities: Floats, groups: Places, rng: np.random.Generato
     edges, starts = below / below[:, -1:] + np.arange(len(below))[:, None], groups + count * np.arange(draws)[:, None]
     places = np.searchsorted(edges.ravel(), starts + rng.random(starts.shape), side="right")
     return np.minimum(places - starts * levels, levels - 1)
+
+
+def log_beta_sums(alpha: Terms, beta: Terms, weights: DrawnWeights, variates: Variates) -> Floats:
+    """Draws of Σ weight · ln Beta(alpha, beta) over the factors, and the same with 1 added to each alpha.
+
+    The sum of many is nearly Normal. A quadratic in one Normal variate gives it its exact mean, variance and skewness.
+    """
+    pairs, which = np.unique(alpha + 1j * beta, return_inverse=True)
+    hits, powers = np.stack([pairs.real, pairs.real + 1]), np.moveaxis(weights, 0, -2)
+    mean, variance, third = (
+        (special.polygamma(order, hits) - special.polygamma(order, hits + pairs.imag))[:, which] @ powers ** (order + 1)
+        for order in range(3)
+    )
+    sd = np.sqrt(variance)
+    # The root of 6 b − 4 b³ = skewness.
+    bend = np.sqrt(2) * np.sin(
+        np.arcsin(np.divide(third, sd**3 * np.sqrt(8), out=np.zeros_like(sd), where=sd > 1e-90)) / 3
+    )
+    z = variates.table((), lambda rng: rng.standard_normal((*alpha.shape[:-2], 1, variates.draws)))
+    return mean + sd * np.sqrt(1 - 2 * bend**2) * z + sd * bend * (z**2 - 1)

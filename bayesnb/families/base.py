@@ -66,6 +66,8 @@ class Drawn(NamedTuple):
 
     def plus(self, other: "Drawn") -> "Drawn":
         """The log likelihoods of both sets of factors together."""
+        if self.with_row is self.without_row and other.with_row is other.without_row:
+            return Drawn(*[self.with_row + other.with_row] * 2)
         return Drawn(*map(np.add, self, other))
 
 

@@ -8,7 +8,7 @@ from bayesnb.conjugate.categorical import Counts
 from bayesnb.engine import levels
 from bayesnb.engine.cells import Cells, entries, locate
 from bayesnb.engine.kernels import SHORT
-from bayesnb.engine.variates import Variates, choose_levels
+from bayesnb.engine.variates import Variates, choose_levels, log_beta_sums
 from bayesnb.families import pooling
 from bayesnb.families.base import Drawn, LeftOut, weighted
 from bayesnb.families.block import Block
@@ -58,7 +58,15 @@ class Categorical(DirichletFamily[Cells]):
             )
 
         shape = (len(cells.values), 2, *fitted.axes, variates.draws)
-        return Drawn.by_row(variates.sum_by_row(entries(fitted.layout, cells), shape, of_level))
+        if not variates.summed:
+            return Drawn.by_row(variates.sum_by_row(entries(fitted.layout, cells), shape, of_level))
+        located = locate(fitted.layout, cells)
+        alpha, beta = (table[..., located.place] for table in fitted.posterior)
+        tame = located.present & (alpha >= 1).all(axis=tuple(range(len(fitted.axes))))
+        drawn = Drawn(*log_beta_sums(np.where(tame, alpha, 1), np.where(tame, beta, 0), weights, variates))
+        if (rest := entries(fitted.layout, cells._replace(values=np.where(tame, -1, cells.values)))).rows.size:
+            return drawn.plus(Drawn.by_row(variates.sum_by_row(rest, shape, of_level)))
+        return drawn
 
     def draw_cells(
         self, fitted: Fitted, labels: Labels, strata: Places, class_counts: Floats, rng: np.random.Generator

@@ -107,7 +107,10 @@ def sample(concentration: CellTable, layout: Layout, draws: int, rng: np.random.
 def draw_level(posterior: Beta, place: int, draws: int, rng: np.random.Generator) -> Floats:
     """Draws of one level's log probability: under the posterior, and after one more row of that level."""
     alpha, beta = (table[..., place] for table in posterior)
-    return log_beta(np.stack([alpha, alpha + 1]), beta[None], draws, rng)
+    if alpha.min() < 0.1:  # A Gamma variate could underflow.
+        return log_beta(np.stack([alpha, alpha + 1]), beta[None], draws, rng)
+    hits, misses = (rng.standard_gamma(shape[..., None], (*shape.shape, draws)) for shape in (alpha, beta))
+    return -np.log1p(misses / np.stack([hits, hits + rng.standard_exponential(hits.shape)]))
 
 
 def concentrations(feature: Feature, priors: Priors, classes: Classes) -> list[Concentration]:

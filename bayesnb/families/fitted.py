@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self, TypeVar
+from weakref import WeakKeyDictionary
 
 import jax
 import numpy as np
@@ -16,6 +17,9 @@ from bayesnb.priors import Priors
 from bayesnb.shapes import CellMask, Classes
 
 Derived = TypeVar("Derived")
+
+# A stream keeps its blocks and its priors, and so declares them once.
+_LAST_DECLARED = WeakKeyDictionary[Block, tuple[tuple[Priors, Classes], Tables]]()
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,14 +36,12 @@ class Fitted:
 
     @classmethod
     def of(cls, block: Block, priors: Priors, classes: Classes, statistics: Tables) -> Self:
-        """Add the declared priors to a block's statistics. All the strata of a factor have the same one."""
-        family = family_of(block)
-        parts = [family.declare(feature, priors, classes) for feature in block.features]
-        tiled = [
-            part if count == 1 else np.tile(part, count) for part, count in zip(parts, block.layout.strata, strict=True)
-        ]
-        declared = family.Declared(*(np.concatenate(tiled, axis=-1) if tiled[1:] else tiled[0]))
-        return cls(family, block, classes, declared, statistics)
+        """Add the declared priors to a block's statistics."""
+        settings, declared = _LAST_DECLARED.get(block, (None, None))
+        if settings != (priors, classes):
+            declared = _declared(block, priors, classes)
+            _LAST_DECLARED[block] = (priors, classes), declared
+        return cls(family_of(block), block, classes, declared, statistics)
 
     def single(self, factor: int) -> Self:
         """The posterior of one factor alone."""
@@ -92,3 +94,11 @@ class Fitted:
     def marginals(self) -> dict[str, Marginal]:
         """Each parameter's posterior."""
         return self.family.marginals(self.posterior)
+
+
+def _declared(block: Block, priors: Priors, classes: Classes) -> Tables:
+    """All the strata of a factor have the same prior."""
+    family, strata = family_of(block), block.layout.strata
+    parts = [family.declare(feature, priors, classes) for feature in block.features]
+    tiled = [part if count == 1 else np.tile(part, count) for part, count in zip(parts, strata, strict=True)]
+    return family.Declared(*(np.concatenate(tiled, axis=-1) if tiled[1:] else tiled[0]))

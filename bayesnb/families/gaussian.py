@@ -14,7 +14,7 @@ from bayesnb.conjugate._arithmetic import Scalar, ratio
 from bayesnb.conjugate.gaussian import Moments, NormalInverseGamma
 from bayesnb.data.features import Feature
 from bayesnb.engine import gaussian as tuned
-from bayesnb.engine import gaussian_draws
+from bayesnb.engine import gaussian_draws, gaussian_loo
 from bayesnb.engine.cells import Cells
 from bayesnb.engine.kernels import SHORT, elementwise
 from bayesnb.engine.variates import Variates, log_gamma
@@ -25,7 +25,19 @@ from bayesnb.families.block import Block
 from bayesnb.families.fitted import Fitted
 from bayesnb.families.measurement import Measurement
 from bayesnb.families.moments import over_classes, pooled, spread
-from bayesnb.shapes import CellMask, Classes, DrawnWeights, Floats, Frequencies, Joint, Labels, Mask, Places, Weights
+from bayesnb.shapes import (
+    CellMask,
+    Classes,
+    DrawnWeights,
+    Floats,
+    Frequencies,
+    Joint,
+    Labels,
+    Mask,
+    Places,
+    Terms,
+    Weights,
+)
 
 
 class Given(NamedTuple):
@@ -186,6 +198,9 @@ class Gaussian(Measurement):
     def summarise_cells(self, x: Array, weights: Array) -> Moments:
         return Moments(weights, x, jnp.zeros(()))
 
+    def of_cells(self, x: Floats, weights: Floats) -> Moments:
+        return Moments(weights, x, np.zeros(x.shape))  # type: ignore[arg-type]
+
     def cancels(self, whole: Moments, left: Moments, prior: NormalInverseGamma | None = None) -> Array:
         squares = left.squares if prior is None else left.squares + 2 * prior.scale
         return (squares < 1e-4 * spread(whole)) & (left.count > 0)
@@ -204,33 +219,69 @@ class Gaussian(Measurement):
     # Tuned kernels
 
     def statistics(self, block: Block, cells: Cells, labels: Labels, weights: Frequencies, classes: int) -> Moments:
-        if (
-            cells.values.size > 2 * SHORT
-            and cells.parents is None
-            and weights.ndim == 1
-            and jax.default_backend() == "cpu"
-        ):
+        if cells.values.size > 2 * SHORT and cells.parents is None and weights.ndim == 1:
             return tuned.moments(cells.values, labels, weights, classes)
         return super().statistics(block, cells, labels, weights, classes)
 
     def long_sum(
         self, fitted: Fitted, cells: Cells, weights: Weights, plugin: bool, left_out: LeftOut | None = None
     ) -> Joint:
-        """One logarithm a row, if the columns share their weight, and in each class their degrees of freedom."""
-        mean, strength, shape, scale = fitted.posterior
-        alike = cells.parents is None and not np.ptp(weights) and (plugin or not np.ptp(shape, axis=-1).any())
-        if not alike or left_out is not None or fitted.original is not None or not weights[0]:
+        """The tuned kernels serve columns of one weight without parents. What they leave infinite is done plainly."""
+        total = None
+        if cells.parents is None and fitted.original is None and weights[0] and not np.ptp(weights):
+            total = (
+                self._sum_of_bells(fitted, cells, plugin)
+                if left_out is None
+                else self._sum_left_out(fitted, cells, plugin, left_out)
+            )
+        if total is None:
             return super().long_sum(fitted, cells, weights, plugin, left_out)
-        peak = elementwise(self.log_plugin if plugin else self.log_predictive, fitted.posterior, mean)
-        sharpness = np.sqrt((shape if plugin else strength / (strength + 1)) / (2 * scale))
-        power = None if plugin else shape[:, 0] + 0.5
-        total = tuned.sum_of_bells(peak * fitted.live, mean, sharpness * fitted.live, power, cells.values)
         if weights[0] != 1:
             total *= weights[0]
-        if not np.isfinite(total.min()):
-            overflowed = np.flatnonzero(~np.isfinite(total).all(axis=1))
-            total[overflowed] = super().long_sum(fitted, cells.take(overflowed), weights, plugin)
+        if not np.isfinite(total.sum()):
+            rest = np.flatnonzero(~np.isfinite(total).all(axis=1))
+            total[rest] = super().long_sum(fitted, cells.take(rest), weights, plugin, left_out and left_out.take(rest))
         return total
+
+    def terms(self, fitted: Fitted, cells: Cells, plugin: bool, left_out: LeftOut | None = None) -> Terms:
+        """For a single row, a call of a kernel would be most of the time."""
+        if (
+            len(cells.values) != 1
+            or cells.parents is not None
+            or left_out is not None
+            or fitted.layout.size > cells.values.size
+        ):
+            return super().terms(fitted, cells, plugin, left_out)
+        return fitted.derived(self._plugin_bells if plugin else self._bells).at(cells.values[0])[..., None, :]
+
+    def _bells(self, fitted: Fitted, plugin: bool = False) -> tuned.Bells:
+        mean, strength, shape, scale = fitted.posterior
+        peak = elementwise(self.log_plugin if plugin else self.log_predictive, fitted.posterior, mean)
+        sharpness = np.sqrt((shape if plugin else strength / (strength + 1)) / (2 * scale))
+        return tuned.Bells(peak * fitted.live, mean, sharpness * fitted.live, None if plugin else shape + 0.5)
+
+    def _plugin_bells(self, fitted: Fitted) -> tuned.Bells:
+        return self._bells(fitted, plugin=True)
+
+    def _sum_of_bells(self, fitted: Fitted, cells: Cells, plugin: bool) -> Joint | None:
+        bells = fitted.derived(self._plugin_bells if plugin else self._bells)
+        return (
+            None
+            if bells.power is not None and np.ptp(bells.power, axis=-1).any()
+            else tuned.sum_of_bells(bells, cells.values)
+        )
+
+    def _sum_left_out(self, fitted: Fitted, cells: Cells, plugin: bool, left_out: LeftOut) -> Joint | None:
+        count, mean, squares = fitted.statistics
+        usual = (
+            fitted.declared.auto.all()
+            and not plugin
+            and (left_out.shares == 1).all()
+            and not np.ptp(count, axis=1).any()
+        )
+        if not (usual and count.min() >= 3 and (squares > count * (1e-12 * mean) ** 2).all()):
+            return None
+        return gaussian_loo.sum_left_out(fitted.statistics, cells.values, left_out.labels)
 
     def draw_terms(self, fitted: Fitted, cells: Cells, weights: DrawnWeights, variates: Variates) -> Drawn:
         of_cells = (weights[fitted.layout.factor].T * fitted.live).T

@@ -1,6 +1,7 @@
 """A family of one number a cell, from its formulas for one class and one column."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from typing import ClassVar
 
 import jax
@@ -110,9 +111,18 @@ class Measurement(Family[Cells]):
     # The family protocol, from those formulas
 
     def statistics(self, block: Block, cells: Cells, labels: Labels, weights: Frequencies, classes: int) -> Tables:
+        if weights.shape == (1,):  # A stream of single rows is common, and one row needs no grouping.
+            layout, located = block.layout, locate(block.layout, cells)
+            counted = np.zeros((classes, layout.size))
+            counted[labels, located.root] = counted[labels, located.place] = weights * located.present
+            return self.of_cells(np.where(counted > 0, located.values[0, layout.factor], 0), counted)
         return groups.by_stratum(
             groups.Summariser(self.summarise, self.merge), block.layout, cells, labels, weights, classes
         )
+
+    def of_cells(self, x: Floats, weights: Floats) -> Tables:
+        """`summarise_cells`, for NumPy tables."""
+        return elementwise(self.summarise_cells, x, weights)
 
     def merged(self, left: Tables, right: Tables) -> Tables:
         return elementwise(self.merge, left, right)
@@ -127,23 +137,27 @@ class Measurement(Family[Cells]):
         """The declared prior as tables, or for left-out rows at the `root` of their cells."""
         return fitted.declared if root is None else at(fitted.declared, root)
 
-    def _derive(self, fitted: Fitted) -> tuple[Tables, Mask]:
-        """From stratum 0, so that all the levels of a parent share their class's prior."""
-        column = jax.tree.map(lambda table: table[..., fitted.layout.root], fitted.statistics)
-        tables = self.declared(fitted), column
-        first = jax.tree.map(lambda table: np.moveaxis(np.broadcast_to(table, column.count.shape), -2, 0), tables)
+    def _updated(self, fitted: Fitted) -> tuple[Tables, Mask, Tables]:
+        """The prior, where it says anything, and the posterior. A parent's levels share their class's prior."""
+        column = fitted.statistics
+        if fitted.layout.size > len(fitted.block.features):
+            column = jax.tree.map(lambda table: table[..., fitted.layout.root], column)
+        tables, verbs = (self.declared(fitted), column, fitted.statistics), (self.derive_prior, self.update)
+        if fitted.original is None:
+            return elementwise(_prior_and_posterior, *tables, by_class=True, verbs=verbs)
+        by_class = jax.tree.map(lambda table: np.broadcast_to(table, column.count.shape).swapaxes(0, 1), tables)
         return jax.tree.map(
-            lambda table: np.moveaxis(table, 0, -2), elementwise(self.derive_prior, *first, by_class=True)
+            lambda table: table.swapaxes(0, 1), elementwise(_prior_and_posterior, *by_class, by_class=True, verbs=verbs)
         )
 
     def prior(self, fitted: Fitted) -> Tables:
-        return fitted.derived(self._derive)[0]
+        return fitted.derived(self._updated)[0]
 
     def live(self, fitted: Fitted) -> CellMask:
-        return np.asarray(fitted.derived(self._derive)[1].reshape(-1, fitted.layout.size).any(axis=0))
+        return np.asarray(fitted.derived(self._updated)[1].reshape(-1, fitted.layout.size).any(axis=0))
 
     def posterior(self, fitted: Fitted) -> Tables:
-        return elementwise(self.update, fitted.prior, fitted.statistics)
+        return fitted.derived(self._updated)[2]
 
     def evidence(self, fitted: Fitted) -> float:
         terms = elementwise(self.log_evidence, fitted.prior, fitted.statistics)
@@ -262,6 +276,14 @@ class Measurement(Family[Cells]):
         known = {name: table[labels, 0, 0] for name, table in self.sample_parameters(fitted.posterior, 1, rng).items()}
         by_row = np.arange(len(labels))[:, None], labels, levels
         return self.sample_values(known | {name: np.atleast_3d(table)[by_row] for name, table in drawn.items()}, rng)
+
+
+def _prior_and_posterior(
+    declared: Tables, column: Tables, stratum: Tables, *, verbs: tuple[Callable[..., Tables], Callable[..., Tables]]
+) -> tuple[Tables, Array, Tables]:
+    derive_prior, update = verbs
+    prior, live = derive_prior(declared, column)
+    return prior, live, update(prior, stratum)
 
 
 def _zero_unless(used: Mask, terms: Terms) -> Terms:

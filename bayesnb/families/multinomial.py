@@ -4,6 +4,7 @@ The multinomial coefficient is left out throughout, since it is the same for eve
 """
 
 import zlib
+from functools import reduce
 
 import jax.numpy as jnp
 import numpy as np
@@ -26,6 +27,7 @@ from bayesnb.families.dirichlet import Beta, Observed, pooled_factors, update
 from bayesnb.families.fitted import Fitted
 from bayesnb.families.vector import VectorFamily
 from bayesnb.shapes import DrawnWeights, Floats, Frequencies, Labels, Places
+from bayesnb.threads import slices
 
 
 def overdispersion(alpha: Array, count: Array) -> Array:
@@ -51,7 +53,7 @@ class Multinomial(VectorFamily):
                 terms if plugin else terms + _repeat_terms(fitted, chunk.matrix) + _length_terms(fitted, chunk.matrix)
             )
 
-        return map_vectors(of_chunk, vectors, table.shape[1])
+        return map_vectors(of_chunk, vectors, min(table.shape[1], 4 + table.shape[1] // 8))
 
     def word_terms(self, fitted: Fitted, vectors: Vectors, plugin: bool) -> tuple[Floats, Floats]:
         words, counts = vectors.matrix.indices, vectors.matrix.data[:, None]
@@ -213,17 +215,22 @@ def _with_fewer_words(total: Floats, lost: Floats, lengths: Floats, plugin: bool
 
 
 def _lengths(matrix: sparse.csr_array) -> Floats:
-    return matrix @ np.ones(matrix.shape[1])
+    return matrix.sum(axis=1, dtype=None if matrix.dtype == float else float)
 
 
 def _repeat_terms(fitted: Fitted, matrix: sparse.csr_array) -> Floats:
     """Most counts are 1 and add nothing, and the other (word, count) pairs repeat: each is computed once."""
-    entries = np.flatnonzero(matrix.data != 1)
-    which, pairs = pd.factorize(matrix.indices[entries] + 1j * matrix.data[entries])
-    alpha = fitted.posterior.alpha.reshape(-1, matrix.shape[1])[:, pairs.real.astype(int)]
-    ends = np.searchsorted(entries, matrix.indptr)
+    entries, words = np.flatnonzero(matrix.data != 1), matrix.shape[1]
+    which_count, counts = pd.factorize(matrix.data[entries])
+    which, pairs = pd.factorize(which_count * words + matrix.indices[entries])
+    ends, alpha = np.searchsorted(entries, matrix.indptr), fitted.posterior.alpha.reshape(-1, words)
     incidence = sparse.csr_array((np.ones(len(entries)), which, ends), shape=(matrix.shape[0], len(pairs)))
-    return incidence @ elementwise(overdispersion, alpha.T, pairs.imag[:, None])
+
+    def of_pairs(some: slice) -> Floats:
+        terms = elementwise(overdispersion, alpha[:, pairs[some] % words].T, counts[pairs[some] // words, None])
+        return (incidence if len(terms) == len(pairs) else incidence[:, some]) @ terms
+
+    return reduce(np.add, map(of_pairs, slices(len(pairs), max(1, 2**22 // len(alpha)))))
 
 
 def _length_terms(fitted: Fitted, matrix: sparse.csr_array) -> Floats:

@@ -209,7 +209,7 @@ class Multivariate(Family[Cells]):
             if not is_shared(fitted):
                 return multivariate_draws.separate(whitener(points), *counts, weights[0], variates)
             assert variates.row_classes is not None
-            labels = variates.row_classes()[..., rows, :]
+            labels = variates.row_classes[..., rows, :]
             return weights[0][..., None, :] * multivariate_draws.shared(whitener, points, *counts, labels, variates)
 
         parts = [of_chunk(rows) for rows in _chunks(fitted, cells)]

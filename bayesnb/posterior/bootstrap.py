@@ -15,7 +15,7 @@ from bayesnb.posterior.training import Training
 from bayesnb.shapes import Frequencies
 
 _MOST_COPIES, _FEWEST_COPIES = 200, 20
-_MOST_NUMBERS = 2**24
+_MOST_CELLS, _MOST_WEIGHTS = 2**20, 2**24
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -30,7 +30,11 @@ class Resampled(Posterior):
     def of(cls, posterior: Posterior, training: Training, draws: int, rng: np.random.Generator) -> Self:
         """Rubin's Bayesian bootstrap. A row of weight w gets what its w repeats would get together."""
         cells = sum(max(map(np.size, fitted.statistics)) for fitted in posterior.blocks.values())
-        copies = min(draws, _MOST_COPIES, max(_FEWEST_COPIES, _MOST_NUMBERS // max(cells, len(training.labels))))
+        copies = min(
+            draws,
+            _MOST_COPIES,
+            max(_FEWEST_COPIES, min(_MOST_CELLS // max(cells, 1), _MOST_WEIGHTS // len(training.labels))),
+        )
         advice = "Leave out resample, or use fewer levels or words."
         limits.refuse_above(limits.TABLE_CELLS, cells * copies, "The number of cells in the resampled tables", advice)
         gammas = np.maximum(rng.standard_gamma(training.weights[:, None], (len(training.weights), copies)), 1e-300)

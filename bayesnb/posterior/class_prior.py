@@ -72,11 +72,13 @@ class ClassPrior:
     @cached_property
     def prior(self) -> Beta:
         """Of each class's probability, unless that is fixed."""
-        return Beta.of(np.asarray(self.concentration), self.layout)
+        alpha = np.asarray(self.concentration)
+        return Beta(alpha, alpha.sum() - alpha)
 
     @cached_property
     def _observed(self) -> Observed:
-        return Observed.of(self.counts * self.learned, self.layout)
+        hits = self.counts * self.learned
+        return Observed(hits, hits.sum(axis=-1, keepdims=True) - hits, np.full(hits.shape, len(self.classes)))
 
     @cached_property
     def _updated(self) -> Updated:

@@ -52,13 +52,16 @@ def damped_sum(fitted: Fitted, encoded: Encoded, weights: Weights, plugin: bool,
 def damped_draws(fitted: Fitted, encoded: Encoded, weights: DrawnWeights, variates: Variates) -> Drawn:
     """Draws of that sum. Damping compares the classes, so each row must first be put in the class drawn for it."""
     assert variates.row_classes is not None
-    chosen = variates.row_classes()[..., None, :, :] == np.arange(len(fitted.classes))[:, None, None]
+    chosen = variates.row_classes[..., None, :, :] == np.arange(len(fitted.classes))[:, None, None]
     total, one = np.zeros(chosen.shape), np.ones((1,) * weights.ndim)
     for number, (factor, weight) in enumerate(zip(fitted.derived(_factors), weights, strict=True)):
-        drawn = factor.family.draw_terms(factor, factor.block.cells(encoded), one, variates.branch(number))
+        terms, with_row = factor.family.draw_terms(factor, factor.block.cells(encoded), one, variates.branch(number))
+        np.copyto(terms, with_row, where=chosen)
+        terms -= np.fmax(terms.max(axis=-3, keepdims=True), np.finfo(float).min)
         # In single precision, asinh is five times as fast, and its error is far below that of the draws.
-        gaps = _below_best(np.where(chosen, drawn.with_row, drawn.without_row)).clip(min=-_FARTHEST).astype(np.float32)
-        total += weight[..., None, :] * (_KNEE * np.arcsinh(gaps / _KNEE))
+        gaps = np.maximum(terms, -_FARTHEST, out=np.empty(terms.shape, np.float32), casting="same_kind")
+        gaps /= _KNEE
+        total += np.multiply(np.arcsinh(gaps, out=gaps), _KNEE * weight[..., None, :], out=terms)
     return Drawn(total, total)
 
 

@@ -6,17 +6,13 @@ is wrong. Instead: draw the row's class from the prediction, and θ from the pos
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from typing import TypeVar
 
-import jax
-import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float
 
 from bayesnb import limits
 from bayesnb.data.schema import Encoded
-from bayesnb.engine.kernels import chunk_size, run
 from bayesnb.engine.variates import Variates
 from bayesnb.families.base import Drawn
 from bayesnb.posterior.bootstrap import Resampled
@@ -27,7 +23,7 @@ from bayesnb.threads import for_slices, slices
 
 Result = TypeVar("Result")
 
-_CHUNK_ROWS = (8, 256)
+_FASTEST_NUMBERS, _CACHED_NUMBERS, _MOST_NUMBERS = 2**16, 2**19, 2**23
 _PREDICTED_NUMBERS = 2**21
 
 
@@ -48,32 +44,60 @@ class Sampler:
         )
         # One uniform in each of `draws` equal strata: each is still uniform, and the classes' shares vary less.
         count = np.prod(copies, dtype=int) * self.variates.draws
-        self.uniforms = ((rng.permutation(count) + rng.random(count)) / count).reshape(*copies, -1)
+        # They rise, so that a row's draws of one class lie together. `order` undoes that.
+        self.uniforms = np.sort(((rng.permutation(count) + rng.random(count)) / count).reshape(*copies, -1))
+        self._kept, self.order = rng.permutation(count)[:draws], rng.permutation(draws)
 
     def map(self, encoded: Encoded, summarise: Callable[[Floats, slice], Result]) -> list[Result]:
-        """Apply `summarise` to each chunk's draws, of shape (rows, classes, draws)."""
+        """Apply `summarise` to each chunk's draws, of shape (rows, classes, draws). They aren't in random order."""
         classes = len(self.posterior.classes)
         if not encoded.rows:
             return [summarise(np.empty((0, classes, self.draws)), slice(0, 0))]
-        size = chunk_size(encoded.rows, classes * self.uniforms.size, _CHUNK_ROWS)
+        # A chunk should stay in cache, but have rows enough to be worth a pass over the variates.
+        numbers = classes * self.uniforms.size
+        size = max(1, min(256, max(_CACHED_NUMBERS // numbers, min(32, _MOST_NUMBERS // numbers))))
+        variates = self.variates if encoded.rows > size else self.variates.used_once()
 
         def of_chunk(first: int, edges: Floats, ruled_out: Mask, rows: slice) -> Result:
-            # The last chunk is filled up with repeats, so that its kernel has a known shape.
-            filled = np.arange(rows.start, rows.start + size).clip(max=rows.stop - 1)
-            variates = replace(self.variates, row_classes=cache(partial(_classes, edges[..., filled], self.uniforms)))
-            drawn = self.posterior.likelihood.draw(encoded.take(first + filled), self.weights, variates)
-            if ruled_out[rows].any():
-                drawn = Drawn(*np.where(ruled_out[filled, None], 0, drawn))
-            shares = run(_probabilities, drawn, self.class_prior, edges[..., filled], self.uniforms).swapaxes(0, 1)
-            return summarise(
-                shares[: rows.stop - rows.start, :, : self.draws], slice(first + rows.start, first + rows.stop)
+            labels, whole = self._classes(edges[..., rows]), slice(first + rows.start, first + rows.stop)
+            drawn = self.posterior.likelihood.draw(
+                encoded.take(whole), self.weights, replace(variates, row_classes=labels)
             )
+            return summarise(self._probabilities(drawn, labels, ruled_out[rows]), whole)
 
         results = []
         for batch in slices(encoded.rows, max(size, _PREDICTED_NUMBERS // self.posterior.class_prior.counts.size)):
             work = partial(of_chunk, batch.start, *self._edges(encoded.take(batch)))
             results += for_slices(work, batch.stop - batch.start, size)
         return results
+
+    def _classes(self, edges: Floats) -> Places:
+        """The class that each row is drawn in, of shape (*copies, rows, draws)."""
+        runs: Places = np.empty(edges.shape, dtype=np.intp)
+        for copy in np.ndindex(edges.shape[:-2]):
+            runs[copy] = np.diff(np.searchsorted(self.uniforms[copy], edges[copy]), axis=0, prepend=0)
+        runs = runs.swapaxes(-1, -2)
+        classes = np.broadcast_to(np.arange(runs.shape[-1], dtype=np.int16), runs.shape)
+        return classes.ravel().repeat(runs.ravel()).reshape(*runs.shape[:-1], -1)
+
+    def _probabilities(self, drawn: Drawn, labels: Places, ruled_out: Mask) -> Floats:
+        """The class probabilities, each under parameters that have learned the row in its drawn class."""
+        classes = np.arange(len(self.posterior.classes), dtype=labels.dtype)[:, None, None]
+        shares: Floats = np.empty(drawn.with_row.shape)
+        without_row, with_row = (logs[..., None, :] for logs in self.class_prior)
+        if ruled_out.any():
+            drawn = Drawn(*np.where(ruled_out[:, None], 0, drawn))
+        for rows in slices(len(ruled_out), max(1, _FASTEST_NUMBERS // shares[..., 0, :].size)):
+            part = (..., rows, slice(None))
+            joint = np.add(drawn.without_row[part], without_row, out=shares[part])
+            np.add(drawn.with_row[part], with_row, out=joint, where=labels[..., None, rows, :] == classes)
+            # A softmax in place, which takes half the time of SciPy's.
+            joint -= joint.max(axis=-3, keepdims=True)
+            np.exp(joint, out=joint)
+            joint *= 1 / joint.sum(axis=-3, keepdims=True)
+        if shares.ndim == 3:
+            return shares.swapaxes(0, 1)
+        return shares.transpose(2, 1, 0, 3).reshape(len(ruled_out), shares.shape[1], -1)[..., self._kept]
 
     def _edges(self, encoded: Encoded) -> tuple[Floats, Mask]:
         """Where a uniform passes from one class to the next, of shape (*copies, classes, rows); and impossible rows."""
@@ -95,21 +119,3 @@ def _draw_calibration(
     drawn = calibration.draw(shape, rng)
     weights = {key: calibration.weights(fitted.block, drawn)[..., None, :] for key, fitted in posterior.blocks.items()}
     return weights, np.moveaxis(calibration.intercepts(posterior.classes, drawn), 0, -2)
-
-
-def _probabilities(
-    drawn: Drawn, class_prior: tuple[Array, Array], edges: Array, uniforms: Array
-) -> Float[Array, "classes rows draws"]:
-    """The class probabilities, each under parameters that have learned the row in its drawn class."""
-    if uniforms.ndim > 1:
-        by_copy = jax.vmap(_probabilities, out_axes=2)(drawn, class_prior, edges, uniforms)
-        return by_copy.reshape(*by_copy.shape[:2], -1)
-    lower = jnp.concatenate([jnp.zeros_like(edges[:1]), edges[:-1]])
-    chosen = (lower[..., None] <= uniforms) & (uniforms < edges[..., None])
-    without_row, with_row = (terms + prior[:, None] for terms, prior in zip(drawn, class_prior, strict=True))
-    return jax.nn.softmax(jnp.where(chosen, with_row, without_row), axis=0)
-
-
-def _classes(edges: Floats, uniforms: Floats) -> Places:
-    """The class that `_probabilities` chooses, for a family in which one class's row moves the others too."""
-    return (edges[..., :-1, :, None] <= uniforms[..., None, None, :]).sum(axis=-3)

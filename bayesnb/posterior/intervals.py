@@ -9,9 +9,7 @@ from bayesnb import limits
 from bayesnb.data.schema import Encoded
 from bayesnb.data.table import computed, is_lazy
 from bayesnb.posterior.draws import Sampler
-from bayesnb.shapes import Floats
-
-_RUN = 250
+from bayesnb.shapes import Floats, Places
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,44 +56,21 @@ class Interval:
 
 
 def bounds(draws: Floats, point: Floats, prob: float) -> tuple[Floats, Floats]:
-    """The equal-tailed interval of the last axis, shifted just enough to contain `point`.
+    """The equal-tailed interval of the last axis, which is sorted in place, shifted just enough to contain `point`.
 
     Near 0 and 1 the draws are so skewed that their mean can lie outside the equal tails.
     """
-    last = draws.shape[-1] - 1
+    draws.sort()
+    ordered, last = draws, draws.shape[-1] - 1
     span = prob * last
     start = (last - span) / 2
-    tails, sure = _tails(draws, int(start) + 2)
-    lower, upper = _interpolated(tails, start), _interpolated(tails, tails.shape[-1] - 1 - start)
-    again = (point < lower) | (point > upper) | ~sure
-    if again.any():
-        ordered, target = np.sort(draws[again]), point[again][:, None]
+    lower, upper = _interpolated(ordered, start), _interpolated(ordered, start + span)
+    if (outside := (point < lower) | (point > upper)).any():
+        ordered, target = ordered[outside], point[outside][:, None]
         latest, earliest = (ordered <= target).sum(axis=-1) - 1, (ordered < target).sum(axis=-1) - span
         shifted = np.minimum(latest, np.maximum(start, earliest)).clip(0, last - span)
-        inside = (_interpolated(ordered, start) <= target[:, 0]) & (
-            target[:, 0] <= _interpolated(ordered, start + span)
-        )
-        shifted[inside] = start
-        lower[again], upper[again] = _interpolated(ordered, shifted), _interpolated(ordered, shifted + span)
+        lower[outside], upper[outside] = _interpolated(ordered, shifted), _interpolated(ordered, shifted + span)
     return np.minimum(lower, point), np.maximum(upper, point)
-
-
-def _tails(draws: Floats, count: int) -> tuple[Floats, Floats]:
-    """Sorted draws less most of their middle, and where the lowest and the highest `count` are sure to be there.
-
-    NumPy sorts short runs several times as fast as long ones, and only the ends of each run are likely to matter.
-    """
-    runs = draws.shape[-1] // _RUN
-    keep = 5 + 2 * count // max(runs, 1)
-    if draws.shape[-1] % _RUN or runs < 2 or 2 * keep > _RUN:
-        return np.sort(draws), np.ones(draws.shape[:-1], dtype=bool)
-    by_run = np.sort(draws.reshape(*draws.shape[:-1], runs, _RUN))
-    tails = np.concatenate([by_run[..., :keep], by_run[..., -keep:]], axis=-1).reshape(
-        *draws.shape[:-1], 2 * keep * runs
-    )
-    tails.sort(axis=-1)
-    least_left, most_left = by_run[..., keep - 1].min(axis=-1), by_run[..., -keep].max(axis=-1)
-    return tails, (tails[..., count - 1] <= least_left) & (tails[..., -count] >= most_left)
 
 
 def _interpolated(ordered: Floats, rank: Floats | float) -> Floats:
@@ -106,8 +81,15 @@ def _interpolated(ordered: Floats, rank: Floats | float) -> Floats:
 
 def interval_bounds(sampler: Sampler, encoded: Encoded, proba: Floats, prob: float) -> tuple[Floats, Floats]:
     """The lower and upper bounds of each probability. Only a few chunks of draws exist at any time."""
+    which: slice | Places = slice(None)
+    if not encoded.vectors and len(pd.unique(proba[:, 0])) < 0.9 * encoded.rows:  # Equal rows have equal draws.
+        cells = pd.DataFrame(np.hstack([encoded.numbers, encoded.codes, *encoded.dense.values(), proba[:, :1]]))
+        _, firsts, which = np.unique(
+            pd.util.hash_pandas_object(cells, index=False), return_index=True, return_inverse=True
+        )
+        encoded, proba = encoded.take(firsts), proba[firsts]
     lower, upper = zip(*sampler.map(encoded, lambda draws, rows: bounds(draws, proba[rows], prob)), strict=True)
-    return np.concatenate(lower), np.concatenate(upper)
+    return np.concatenate(lower)[which], np.concatenate(upper)[which]
 
 
 def all_draws(sampler: Sampler, encoded: Encoded) -> Floats:
@@ -116,5 +98,5 @@ def all_draws(sampler: Sampler, encoded: Encoded) -> Floats:
     advice = "Use fewer rows or draws, or predict_interval, which keeps only the bounds."
     limits.refuse_above(limits.RESULT_NUMBERS, shape[0] * shape[1] * shape[2], "Draws times rows times classes", advice)
     result = np.empty(shape)
-    sampler.map(encoded, lambda draws, rows: np.copyto(result[:, rows], draws.transpose(2, 0, 1)))
+    sampler.map(encoded, lambda draws, rows: np.copyto(result[:, rows], draws.transpose(2, 0, 1)[sampler.order]))
     return result

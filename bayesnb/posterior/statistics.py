@@ -56,7 +56,9 @@ class SufficientStatistics:
         """The statistics of these rows alone, under the same settings, with room for their new levels and classes."""
         schema = self.schema.observe(rows.table, rows.weights)
         classes = self.classes if self.closed else sorted_classes([*self.classes, *rows.labels.values])
-        roomy = replace(self, schema=schema, classes=classes)
+        roomy = (
+            self if schema is self.schema and classes == self.classes else replace(self, schema=schema, classes=classes)
+        )
         return roomy.summarised(schema.encode(rows.table), rows.class_codes(classes), rows.weights)
 
     def warn_of_skipped_rows(self) -> None:
@@ -130,6 +132,8 @@ class SufficientStatistics:
         return statistics
 
     def _aligned_with(self, other: "SufficientStatistics") -> tuple["SufficientStatistics", "SufficientStatistics"]:
+        if other.plan is self.plan and (other.classes, other.closed) == (self.classes, self.closed):
+            return self, other
         schema = self.schema.union(other.schema)
         if not self.structure.matches(other.structure):
             raise InvalidValueError(

@@ -7,11 +7,14 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse, special
+from sklearn.base import clone
 
 import bayesnb as bnb
 from bayesnb.conjugate import categorical, gaussian, multinomial, multivariate, poisson
-from bayesnb.engine import cells, levels
+from bayesnb.engine import cells, gaussian_loo, levels
 from bayesnb.engine import gaussian as tuned
+from bayesnb.posterior import compositions
+from tests.core.cases import FIXED, MIXED
 
 PRIOR = (1.0, 0.5, 2.0, 3.0)
 SHORT, LONG = 60, 24_000  # Rows of six columns and three classes.
@@ -21,7 +24,13 @@ SHORT, LONG = 60, 24_000  # Rows of six columns and three classes.
 def calls(monkeypatch):
     """The names of the tuned kernels that have run."""
     names = set()
-    for module, name in [(tuned, "moments"), (tuned, "sum_of_bells"), (levels, "sum_at_levels"), (cells, "run")]:
+    for module, name in [
+        (tuned, "moments"),
+        (tuned, "sum_of_bells"),
+        (levels, "sum_at_levels"),
+        (cells, "run"),
+        (gaussian_loo, "sum_left_out"),
+    ]:
         kernel = getattr(module, name)
         monkeypatch.setattr(module, name, lambda *a, name=name, kernel=kernel, **k: names.add(name) or kernel(*a, **k))
     return names
@@ -107,6 +116,58 @@ def test_leave_one_out_on_a_long_table_equals_a_refit(family):
     model = bnb.NaiveBayes(columns=family)
     expected = model.fit(X[:-1], y[:-1]).predict_log_proba(X[-1:])
     assert_allclose(model.fit(X, y).loo(X, y).log_proba[-1:], expected, rtol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("change", "is_tuned"),
+    [("an outlier", True), ("a gap", False), ("a constant", False), ("a light row", False), ("a given prior", False)],
+)
+def test_gaussian_leave_one_out_on_a_long_table(change, is_tuned, calls):
+    rng, y, weights = np.random.default_rng(0), (np.arange(LONG) % 2 + 1) * (np.arange(LONG) > 3), np.ones(LONG)
+    X = rng.normal(y[:, None], 1 + y[:, None], (LONG, 6))  # Class 0 has four rows.
+    X[5, 0] = {"an outlier": 1e7, "a gap": np.nan}.get(change, 0)
+    X[:, 1] *= change != "a constant"
+    weights[6] = 0.5 if change == "a light row" else 2
+    model = bnb.NaiveBayes(gaussian_prior=bnb.NormalInverseGamma(*PRIOR) if change == "a given prior" else "auto")
+    found = model.fit(X, y, weights).loo(X, y, weights).log_proba
+    assert ("sum_left_out" in calls) == is_tuned
+    for row in (0, 5, 6):
+        refit = model.fit(X, y, np.maximum(weights - (np.arange(LONG) == row), 0))
+        assert_allclose(found[[row]], refit.predict_log_proba(X[[row]]), rtol=1e-7, atol=1e-9)
+
+
+@pytest.mark.parametrize("predictive", ["posterior", "plugin"])
+def test_a_single_row_equals_one_of_several(predictive):
+    X, y = FIXED["parents"].rows()
+    for model in (
+        FIXED["mixed"].model(columns=MIXED, predictive=predictive),
+        FIXED["parents"].model(predictive=predictive),
+    ):
+        stream = clone(model)
+        for row in range(45):
+            stream.partial_fit(X[row : row + 1], y[row : row + 1])
+        singly = np.vstack([stream.predict_joint_log_proba(X[row : row + 1]) for row in range(45)])
+        assert_allclose(singly, model.fit(X, y).predict_joint_log_proba(X), rtol=1e-10)
+
+
+@pytest.mark.parametrize("params", [{}, {"concentration": 0.3}, {"calibration": "weights"}], ids=str)
+def test_a_wide_mixture_draws_sums_as_it_would_each_term(params, monkeypatch):
+    rng, y = np.random.default_rng(0), np.arange(60) % 2
+    X = rng.binomial(2, 0.45 + 0.1 * y[:, None], (60, 8))
+    model, draws = bnb.NaiveBayes(columns=bnb.Categorical(), dependence="aode", **params).fit(X, y), []
+    for most in (64, 63):
+        monkeypatch.setattr(compositions, "_MOST_TERMS", most)
+        draws.append(model.sample_proba(X[:3], draws=6000))
+    assert not np.allclose(*draws)
+    assert_allclose(*np.quantile(draws, [0.05, 0.5, 0.95], axis=1).swapaxes(0, 1), atol=0.02)
+
+
+def test_equal_rows_share_their_interval_with_a_row_by_itself():
+    X, y = FIXED["categorical"].rows()
+    model = FIXED["categorical"].model().fit(X, y)
+    assert_allclose(
+        model.predict_interval(X).lower[-3:], [model.predict_interval(X[row:][:1]).lower[0] for row in (42, 43, 44)]
+    )
 
 
 def test_sparse_counts():

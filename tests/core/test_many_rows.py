@@ -60,7 +60,7 @@ def test_long_arrays_of_integer_levels_equal_short_ones(params):
 
 @pytest.mark.parametrize("ordered", [False, True], ids=["shuffled", "sorted"])
 @pytest.mark.parametrize(("draws", "prob"), [(1000, 0.9), (1000, 0.999), (4000, 0.8), (1000, 0.2), (777, 0.9)])
-def test_sorting_only_the_tails_gives_numpys_quantiles(draws, prob, ordered):
+def test_bounds_are_numpys_quantiles(draws, prob, ordered):
     sample = np.random.default_rng(0).random((50, 2, draws))
     sample = np.sort(sample) if ordered else sample
     expected = np.quantile(sample, [(1 - prob) / 2, (1 + prob) / 2], axis=-1)

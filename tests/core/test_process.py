@@ -41,8 +41,8 @@ def test_global_jax_settings_are_untouched(fresh):
 
 def test_a_stream_compiles_only_a_handful_of_times(fresh):
     first, *later = fresh["compilations by batch"]
-    assert 0 < first <= 10
-    assert sum(later) <= 6
+    assert first <= 10
+    assert 0 < sum(later) <= 6
 
 
 def test_predicting_any_number_of_rows_compiles_only_a_handful_of_times(fresh):

@@ -12,6 +12,8 @@ from scipy import sparse, stats
 
 import bayesnb as bnb
 
+pytestmark = pytest.mark.slow
+
 GALLERY = Path(__file__).parents[2] / "models"
 
 
@@ -64,7 +66,6 @@ def test_gaussian():
     assert_agrees(model, prevalence(draws) | by_column(draws, "mean", "variance"))
 
 
-@pytest.mark.slow
 def test_multivariate():
     script, draws = run("multivariate")
     model = bnb.NaiveBayes(columns=bnb.MultivariateGaussian(bnb.NormalInverseWishart(0, 2, 4, 2)))
@@ -115,7 +116,6 @@ def test_one_dependence():
     assert_agrees(model.fit(table, script.y), prevalence(draws) | by_site(draws))
 
 
-@pytest.mark.slow
 def test_a_learned_concentration_follows_the_evidence():
     script, draws = run("learned_concentration")
     model = bnb.NaiveBayes(columns=bnb.Categorical([0, 1, 2]), class_concentration=1.0).fit(script.x, script.y)
@@ -126,7 +126,6 @@ def test_a_learned_concentration_follows_the_evidence():
     assert_inside(draws["concentration"], [lower], [upper])
 
 
-@pytest.mark.slow
 def test_the_pooled_prior_is_near_the_full_hierarchy():
     script, draws = run("pooled")
     rows, counts = dict(enumerate(script.counts.sum(axis=1))), {"x": dict(enumerate(script.counts.tolist()))}
