@@ -28,15 +28,28 @@ class Calibration:
         weights = {factor: self.estimate[position] for factor, position in self.positions.items()}
         return weights, self.classes, self.intercepts(self.classes, self.estimate).tolist()
 
-    @property
-    def sd(self) -> Floats:
-        """The standard deviation of each weight's draws: that of a Normal which is censored at 0."""
+    def _censored(self) -> tuple[Floats, Floats]:
+        """The mean and the standard deviation of each weight's Normal, censored at 0."""
         count = len(self.estimate) - len(self.classes)
         scale = np.linalg.norm(self.root[:count], axis=1)
         z = np.divide(self.estimate[:count], scale, out=np.zeros(count), where=scale > 0).clip(max=40)
         below, density = special.ndtr(-z), np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi)
         lift = density - z * below
-        return scale * np.sqrt(1 - below - lift * (z + lift))
+        return self.estimate[:count] + scale * lift, scale * np.sqrt(1 - below - lift * (z + lift))
+
+    @property
+    def _shrinkage(self) -> float:
+        """Censoring only ever raises a weight, which would make draws surer than predictions. This undoes that.
+
+        It stops at a half, so that weights which are all near 0 keep their uncertainty.
+        """
+        means = self._censored()[0]
+        return max(0.5, self.estimate[: len(means)].sum() / means.sum()) if means.any() else 1.0
+
+    @property
+    def sd(self) -> Floats:
+        """The standard deviation of each weight's draws."""
+        return self._shrinkage * self._censored()[1]
 
     def deviations(self, shape: tuple[int, ...], rng: np.random.Generator) -> Floats:
         """Normal draws about 0, with the coefficients along a new last axis."""
@@ -49,7 +62,9 @@ class Calibration:
 
     def draw(self, shape: tuple[int, ...], rng: np.random.Generator) -> Floats:
         """Draws of shape (coefficients, *shape)."""
-        return np.moveaxis(self.allowed(self.estimate + self.deviations(shape, rng)), -1, 0)
+        drawn = np.moveaxis(self.allowed(self.estimate + self.deviations(shape, rng)), -1, 0)
+        drawn[: len(drawn) - len(self.classes)] *= self._shrinkage
+        return drawn
 
     def weights(self, block: Block, coefficients: Floats) -> Floats:
         """A block's share of the estimate, the standard deviations or the draws."""

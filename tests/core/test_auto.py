@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
-from sklearn.datasets import load_wine
+from sklearn.datasets import load_breast_cancer, load_wine
 
 import bayesnb as bnb
 from tests.core.cases import forest
@@ -70,6 +70,13 @@ def test_explanations_add_up_under_the_users_columns_and_words(mixed):
     assert set(terms.index.unique("column")) == {"(prior)", "(intercept)", *X}
     assert set(terms.loc[1].loc["note"].index) == {"(rest)", *X.note[1].split()}
     assert not terms.xs("(missing)", level="term").to_numpy().any()
+
+
+def test_intervals_hold_the_prediction_where_many_weights_are_zero():
+    X, y = load_breast_cancer(return_X_y=True)
+    model = bnb.AutoNaiveBayes().fit(X[1::2, :20], y[1::2])
+    interval, proba = model.predict_interval(X[::8, :20], draws=200), model.predict_proba(X[::8, :20])
+    assert np.mean((interval.lower - 0.005 < proba) & (proba < interval.upper + 0.005)) > 0.95
 
 
 def test_units_change_nothing(mixed):
