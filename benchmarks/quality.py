@@ -149,6 +149,22 @@ def intervals(found: Tables, _: bool) -> None:
     show(results, found)
 
 
+def pooling(found: Tables, _: bool) -> None:
+    """The log loss of λ = 1 and of the pooled prior, from 60 rows of the categorical columns."""
+    results = {}
+    for name, X, y in found:
+        levels, rng, losses = X.select_dtypes(exclude="number"), np.random.default_rng(0), {1.0: [], "pooled": []}
+        if "text" in X or levels.empty or len(y) <= 2 * SMALL_SAMPLE:
+            continue
+        for _sample in range(2 * SAMPLES):
+            train, test = np.split(rng.permutation(len(y))[:1060], [60])
+            for prior, values in losses.items():
+                model = bnb.NaiveBayes(prior, classes=set(y)).fit(levels.iloc[train], y.iloc[train])
+                values.append(model.evaluate(levels.iloc[test], y.iloc[test]).log_loss)
+        results |= {(name, str(prior)): {"log loss from 60 rows": np.mean(values)} for prior, values in losses.items()}
+    show(results, found)
+
+
 def studies(found: Tables, _: bool) -> None:
     """The coverage of the intervals on class shares and on metrics."""
     for title, measure in (("class shares", study.share_coverage), ("coverage of metrics", study.metric_coverage)):
@@ -173,6 +189,7 @@ def arviz(found: Tables, _: bool) -> None:
 PARTS = {
     "losses": log_losses,
     "intervals": intervals,
+    "pooling": pooling,
     "studies": studies,
     "arviz": arviz,
     "criticism": lambda *_: criticism.main(),
