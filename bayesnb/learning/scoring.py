@@ -1,7 +1,7 @@
 """Predicting labelled rows by a model that has not learned them."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import partial
 from hashlib import sha256
 
@@ -57,8 +57,19 @@ def honest_scores(recipe: Recipe, posterior: Posterior, rows: Rows, table: Table
 
 def fingerprint(recipe: Recipe, posterior: Posterior) -> str:
     """What tells one model's scores from another's. It lasts through saving and loading."""
-    settings = recipe.calibration, recipe.dependence, recipe.stacked, posterior.priors, list(posterior.schema.by_key)
-    return sha256(ascii((settings, posterior.statistics.class_counts.tolist())).encode()).hexdigest()
+    columns = [  # A tokenizer is not compared, and its name would hold an address in memory.
+        (key, feature.family, [getattr(feature.column, item.name) for item in fields(feature.column) if item.compare])
+        for key, feature in posterior.schema.by_key.items()
+        if feature.store != "nothing"
+    ]
+    settings = recipe.calibration, recipe.dependence, recipe.stacked, posterior.priors, columns
+    digest, statistics = sha256(ascii(settings).encode()), posterior.statistics
+    for table in (
+        statistics.class_counts,
+        *(table for key in statistics.plan.blocks for table in statistics.tables[key]),
+    ):
+        digest.update(np.asarray(table, dtype=float).tobytes())
+    return digest.hexdigest()
 
 
 def _scores(

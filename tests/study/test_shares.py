@@ -85,3 +85,14 @@ def test_a_model_that_was_saved_still_knows_its_scores(rapid_test, settings):
     scores = model.evaluate(*rapid_test)
     loaded, loaded_scores = pickle.loads(pickle.dumps((model, scores)))
     assert loaded.class_shares(rapid_test[0], loaded_scores).equals(model.class_shares(rapid_test[0], scores))
+
+
+def test_scores_of_other_declarations_or_other_values_give_a_warning(model, trees):
+    X, y = trees(200, 0)
+    for other, table in [
+        (bnb.NaiveBayes(columns=bnb.Binned()), X),
+        (bnb.NaiveBayes(columns=bnb.Gaussian("reference")), X),
+        (bnb.NaiveBayes(), np.exp(X)),
+    ]:
+        with pytest.warns(bnb.BayesNBWarning, match="another model"):
+            model.class_shares(X, other.fit(table, y).evaluate(table, y), draws=10)
