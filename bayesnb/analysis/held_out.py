@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from bayesnb.errors import BayesNBError
 from bayesnb.shapes import Floats, Joint, Places
 
 _COMMON = 5  # Rows that look alike, past which no one label moves their score much.
@@ -30,7 +31,7 @@ class HeldOut:
     """The fitted model's own scores of its rows, and their folds. Each is computed only when it is first needed."""
 
     _fitted: Joint | Callable[[], Joint]
-    _folds: Folds | Callable[[], Folds]
+    _folds: Folds | Callable[[], Folds] | BayesNBError
 
     @property
     def fitted(self) -> Joint:
@@ -42,12 +43,18 @@ class HeldOut:
     @property
     def folds(self) -> Folds:
         """The scores within which rows may be compared."""
+        if isinstance(self._folds, BayesNBError):
+            raise self._folds
         if not isinstance(self._folds, Folds):
             self._folds = self._folds()
         return self._folds
 
-    def __reduce__(self) -> tuple[type["HeldOut"], tuple[Joint, Folds]]:
-        return HeldOut, (self.fitted, self.folds)  # A pickle of scores must not carry the table.
+    def __reduce__(self) -> tuple[type["HeldOut"], tuple[Joint, Folds | BayesNBError]]:
+        """A pickle of scores must not carry the table. If a fold can't be fitted, only the AUC is refused."""
+        try:
+            return HeldOut, (self.fitted, self.folds)
+        except BayesNBError as refusal:
+            return HeldOut, (self.fitted, refusal)
 
     def with_ties(self, log_proba: Joint, rows: Places, weights: Floats) -> Floats:
         """Held-out scores of these rows, but with one score for all the rows of a common pattern, as new rows get."""

@@ -191,3 +191,12 @@ def test_nothing_is_nan_or_left_out_in_silence(model, trees):
     assert certain.metrics(1).pipe(np.isfinite).all(axis=1).loc[lambda finite: ~finite].index.tolist() == ["log_loss"]
     with pytest.warns(bnb.BayesNBWarning, match="Both log losses are infinite"):
         certain.compare(certain)
+
+
+def test_scores_are_pickled_although_their_folds_cannot_be_fitted():
+    X, y = [["pos"]], ["ill"]
+    scores = bnb.NaiveBayes(classes=["ill", "well"]).fit(X, y).loo(X, y)
+    loaded = pickle.loads(pickle.dumps(scores))
+    assert loaded.log_loss == pytest.approx(np.log(2))
+    with pytest.raises(bnb.InvalidValueError, match="at least two rows"):
+        loaded._folds()
