@@ -280,6 +280,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def predict_joint_log_proba(self, X: Any) -> np.ndarray:
         """The sum log P(class) + log P(row | class). Calibration weights each term, and adds `intercept_`.
 
+        `AutoNaiveBayes` takes most terms relative to the row's best class, so there only the differences between
+        classes have a meaning. To compare rows, use `score_samples`.
+
         Parameters
         ----------
         X : table
@@ -446,7 +449,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
         DataFrame
             With the columns `column`, `level`, `ratio`, `lower` and `upper`. A measurement has rows only if it is
             binned, as it is in `AutoNaiveBayes`. A calibrated model adds `calibrated_ratio`, by which the level
-            multiplies the odds that it predicts. That is NaN where no one number does, as under a parent.
+            multiplies the odds that it predicts. That is NaN where no one number does, as under a parent, and
+            for most columns of `AutoNaiveBayes`, which reads them in several ways at once.
         """
         checked = arguments.mass(prob), arguments.draw_count(draws), arguments.whole("seed", seed)
         return likelihood_ratios(self._posterior, label, against, *checked)
@@ -592,8 +596,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
         """Exact, independent draws from the posterior, for ArviZ.
 
         The variables are `prevalence` and `<column>_probability`, `_mean`, `_variance` or `_rate`, along the dimensions
-        `label` and `<column>_level`. A child has its parent's dimension too. A calibrated model adds `weights`, along
-        `factor`, and `intercept`.
+        `label` and `<column>_level`. A child has its parent's dimension too. A `MultivariateGaussian` has
+        `measurements_mean` and `_covariance`. A calibrated model adds `weights`, along `factor`, and `intercept`.
 
         Parameters
         ----------
@@ -741,7 +745,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     @property
     def parents_(self) -> dict[str, str]:
-        """Each column's parent, where it has exactly one."""
+        """Each column's parent, unless under AODE. `AutoNaiveBayes` may give a number two: `weights_` lists both."""
         statistics = self._posterior.statistics
         features, factors = (
             statistics.schema.by_key,

@@ -37,7 +37,8 @@ class NaiveBayes(Classifier):
         One more parent for each column: ``{child: parent}``, one parent for all, a learned tree, or the average over
         all super-parents. The last two bin the numeric columns that `columns` doesn't name.
     calibration : {"temperature", "weights"}, optional
-        Cure overconfidence with one weight for all columns or one for each, learned by leave-one-out.
+        Cure overconfidence with one weight for all columns or one for each, and an intercept for each class.
+        They are learned by leave-one-out.
 
     Examples
     --------

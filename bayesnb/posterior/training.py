@@ -54,6 +54,6 @@ def recognise(statistics: SufficientStatistics, rows: Rows, method: str) -> Trai
         raise InvalidValueError(
             f"{method} needs the rows that the model was fitted on, with their labels and weights, and these are "
             f"others{weights if not np.isclose(given, learned) else ''}. "
-            "For rows that the model hasn't seen, use predict_proba or score."
+            "For rows that the model hasn't seen, use evaluate or predict_proba."
         )
     return training
