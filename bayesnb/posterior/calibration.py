@@ -58,13 +58,11 @@ class Calibration:
     def allowed(self, coefficients: Floats) -> Floats:
         """No weight is below 0: a negative one would turn evidence against a class into evidence for it."""
         is_weight = np.arange(len(self.estimate)) < len(self.estimate) - len(self.classes)
-        return np.where(is_weight & (coefficients < 0), 0, coefficients)
+        return np.where(is_weight, self._shrinkage * coefficients.clip(0), coefficients)
 
     def draw(self, shape: tuple[int, ...], rng: np.random.Generator) -> Floats:
         """Draws of shape (coefficients, *shape)."""
-        drawn = np.moveaxis(self.allowed(self.estimate + self.deviations(shape, rng)), -1, 0)
-        drawn[: len(drawn) - len(self.classes)] *= self._shrinkage
-        return drawn
+        return np.moveaxis(self.allowed(self.estimate + self.deviations(shape, rng)), -1, 0)
 
     def weights(self, block: Block, coefficients: Floats) -> Floats:
         """A block's share of the estimate, the standard deviations or the draws."""
