@@ -1,6 +1,7 @@
 """What a calibrated model has learned on top of its statistics: score = ln P(class) + intercept + Σ weight · term."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from jaxtyping import Float
@@ -37,14 +38,17 @@ class Calibration:
         lift = density - z * below
         return self.estimate[:count] + scale * lift, scale * np.sqrt(1 - below - lift * (z + lift))
 
-    @property
+    @cached_property
     def _shrinkage(self) -> float:
-        """Censoring only ever raises a weight, which would make draws surer than predictions. This undoes that.
+        """Censoring only ever raises a weight, which would make draws surer than predictions.
 
-        It stops at a half, so that weights which are all near 0 keep their uncertainty.
+        This factor brings their mean nearest to the estimate, in the posterior's own metric, so a weight counts by how
+        much it moves the scores. It stops at a half, so that weights which are all near 0 keep their uncertainty.
         """
         means = self._censored()[0]
-        return max(0.5, self.estimate[: len(means)].sum() / means.sum()) if means.any() else 1.0
+        both = np.column_stack([self.estimate[: len(means)], means])
+        target, raised = np.linalg.lstsq(self.root[: len(means)], both)[0].T
+        return float(np.clip(target @ raised / (raised @ raised), 0.5, 1)) if raised.any() else 1.0
 
     @property
     def sd(self) -> Floats:

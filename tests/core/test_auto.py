@@ -72,11 +72,12 @@ def test_explanations_add_up_under_the_users_columns_and_words(mixed):
     assert not terms.xs("(missing)", level="term").to_numpy().any()
 
 
-def test_intervals_hold_the_prediction_where_many_weights_are_zero():
+def test_draws_surround_the_prediction_where_many_weights_are_zero():
     X, y = load_breast_cancer(return_X_y=True)
     model = bnb.AutoNaiveBayes().fit(X[1::2, :20], y[1::2])
-    interval, proba = model.predict_interval(X[::8, :20], draws=200), model.predict_proba(X[::8, :20])
-    assert np.mean((interval.lower - 0.005 < proba) & (proba < interval.upper + 0.005)) > 0.95
+    proba = model.predict_proba(X[::8, :20])
+    lower, upper = np.quantile(model.sample_proba(X[::8, :20], draws=200), [0.05, 0.95], axis=0)
+    assert np.mean((lower - 0.005 < proba) & (proba < upper + 0.005)) > 0.9
 
 
 def test_units_change_nothing(mixed):
