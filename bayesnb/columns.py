@@ -74,7 +74,7 @@ class Categorical(Column):
         """The levels that exist without any row: those declared, and those that the prior names."""
         prior = self.concentration
         each = prior.priors.values() if isinstance(prior, priors.ByClass) else [prior]
-        return {*(self.levels or ()), *(level for own in each if isinstance(own, dict) for level in own)}
+        return {*(self.levels or ()), *(level for given in each if isinstance(given, dict) for level in given)}
 
 
 @dataclass(frozen=True, repr=False)

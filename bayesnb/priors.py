@@ -271,7 +271,7 @@ def gaussian_prior(value: Any) -> Any:
 def by_class(check: Callable[[Any], Any], prior: Any) -> Any:
     """Apply `check` to a prior, or to each prior of a `ByClass`."""
     if isinstance(prior, ByClass):
-        return ByClass({label: check(own) for label, own in prior.priors.items()})
+        return ByClass({label: check(each) for label, each in prior.priors.items()})
     return check(prior)
 
 

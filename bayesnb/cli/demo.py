@@ -56,8 +56,13 @@ def run_demo() -> None:
     tell_table(
         ("training rows", "the birds above", "all held-out birds", ""),
         (
-            (size, f"{own[unsure].mean():.2f}", f"{own.mean():.3f}", "█" * round(_BAR * own.mean() / widths[0].mean()))
-            for size, own in zip(sizes, widths, strict=True)
+            (
+                size,
+                f"{width[unsure].mean():.2f}",
+                f"{width.mean():.3f}",
+                "█" * round(_BAR * width.mean() / widths[0].mean()),
+            )
+            for size, width in zip(sizes, widths, strict=True)
         ),
         results,
     )

@@ -95,7 +95,7 @@ def _inputs(model: Any) -> tuple[list[str], dict[str, Any]]:
         return list(model.families_), model.families_
     # A vector has a name of its own, and is made of the columns that nothing else accounts for.
     declared = model.get_params().get("columns")
-    keys = [key for key, own in declared.items() if own == "drop"] if isinstance(declared, Mapping) else []
+    keys = [key for key, column in declared.items() if column == "drop"] if isinstance(declared, Mapping) else []
     parts = [part for key in keys for part in (key if isinstance(key, tuple | range) else [key])]
     dropped = {part if isinstance(part, str) else names[part] for part in parts}
     return names, {name: model.families_.get(name) for name in names if name not in dropped}

@@ -86,7 +86,9 @@ class Schema:
     @cached_property
     def _levels(self) -> list[tuple[str, dict[Any, int]]]:
         """For each discrete feature, the cells that are levels as they stand."""
-        return [(own.name, own.positions if isinstance(own, Levels) else {}) for own in self.stores["codes"]]
+        return [
+            (feature.name, feature.positions if isinstance(feature, Levels) else {}) for feature in self.stores["codes"]
+        ]
 
     def match(self, table: Table, model: str = "the model") -> Table:
         """The table under this schema's column names."""

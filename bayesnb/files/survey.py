@@ -65,14 +65,16 @@ class LabelledFile:
     def _survey_batch(self, whole: Batch, advance: Advance) -> Survey:
         batch = self._labelled(whole)
         columns = [(whole if name == self.target else batch)[name] for name in self.names]
-        censuses = {own.name: Census.of(own, self.missing, own.name in self.never_numbers) for own in columns}
+        censuses = {
+            column.name: Census.of(column, self.missing, column.name in self.never_numbers) for column in columns
+        }
         starts: list[Any] = [partial(self.batches, batch.bookmark)] if len(batch) else []
         advance(batch.share)
-        return Survey(censuses, batch.remarks, starts, len(batch), sum(own.cells.nbytes for own in columns))
+        return Survey(censuses, batch.remarks, starts, len(batch), sum(column.cells.nbytes for column in columns))
 
     def _renamed(self, bookmark: Any = None) -> Iterator[Batch]:
         for batch in self.source.batches(bookmark):
-            yield replace(batch, columns={name: batch.columns[own] for name, own in self.names.items()})
+            yield replace(batch, columns={name: batch.columns[header] for name, header in self.names.items()})
 
     def _labelled(self, batch: Batch) -> Batch:
         labels = batch[self.target]

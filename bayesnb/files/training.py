@@ -75,7 +75,7 @@ class TrainingTable:
         """The `columns` argument of a model of this table. Numbers need no declaring."""
         families: dict[type, Text | Categorical] = {AsText: Text(), AsLevels: Categorical()}
         types = {name: type(reading) for name, reading in self.readings.items() if name != self.target}
-        return {name: families[own] for name, own in types.items() if own in families} or None
+        return {name: families[kind] for name, kind in types.items() if kind in families} or None
 
     @property
     def notes(self) -> list[str]:

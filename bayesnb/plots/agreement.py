@@ -44,7 +44,7 @@ def mcmc(check: "McmcCheck", *, top: int = 15, ax: Axes | None = None) -> Axes:
     names = {"NUTS": agrees, "NUTS, disagreeing": ~agrees}
     rows = [short(name, 44) for name in shown["variable"]]
 
-    ax = row_axes(ax, rows, legend=["closed form", *(name for name, own in names.items() if own.any())])
+    ax = row_axes(ax, rows, legend=["closed form", *(name for name, marked in names.items() if marked.any())])
     fit_scale(ax, np.append(exact, sampled).clip(-_FURTHEST, _FURTHEST))
     ax.axvline(0, color="0.3", linewidth=0.8)
     legend: list = [(bands(ax, Spans(*exact)), "closed form")]

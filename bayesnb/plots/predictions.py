@@ -44,14 +44,14 @@ def intervals(
     legend: list[str] = []
     y = "Row" if names is None else ""
     if label is not None or len(classes) <= 2:
-        own = -1 if label is None else position(label, classes, "class")
-        spans, quantity = spans.take([own]), f"P({short(classes[own])})"
+        chosen = -1 if label is None else position(label, classes, "class")
+        spans, quantity = spans.take([chosen]), f"P({short(classes[chosen])})"
     elif len(classes) <= len(COLOURS) and spans.point.size <= MOST_ROWS:
-        legend, quantity = [short(own) for own in classes], "Probability"
+        legend, quantity = [short(name) for name in classes], "Probability"
     else:
         likeliest = spans.point.argmax(axis=0)
         spans, quantity = spans.take((likeliest[None], np.arange(len(rows)))), "P(likeliest class)"
-        rows = [f"{row}: {short(classes[own])}" for row, own in zip(rows[:MOST_ROWS], likeliest, strict=False)]
+        rows = [f"{row}: {short(classes[best])}" for row, best in zip(rows[:MOST_ROWS], likeliest, strict=False)]
         y = "Row: class"
     x = f"{quantity}, with {percent(interval.prob)} interval"
     if len(interval.proba) > MOST_ROWS:

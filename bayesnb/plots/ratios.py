@@ -85,6 +85,6 @@ def _most_telling(table: pd.DataFrame, top: int) -> pd.DataFrame:
 
 def _others(classes: list[Any], label: Any, against: Any) -> str:
     if against is None:
-        others = [own for own in classes if own != label]
+        others = [other for other in classes if other != label]
         return short(others[0], 18) if len(others) == 1 else "all other classes"
     return short(", ".join(map(str, against)) if arguments.is_list(against) else against)

@@ -50,9 +50,9 @@ def explanation(
     expect(terms, pd.DataFrame, _USAGE)
     terms, top = _of_row(terms, row), arguments.whole("top", top, least=1)
     classes, joint = terms.columns.tolist(), terms.to_numpy().sum(axis=0)
-    own, other = _sides(classes, joint, label, against)
-    evidence = terms.iloc[:, own] - terms.iloc[:, other]
-    bars = [*_strongest(evidence, top), ("Total", joint[own] - joint[other])]
+    favoured, other = _sides(classes, joint, label, against)
+    evidence = terms.iloc[:, favoured] - terms.iloc[:, other]
+    bars = [*_strongest(evidence, top), ("Total", joint[favoured] - joint[other])]
     rows, values = [name for name, _ in bars], np.array([value for _, value in bars])
 
     ax = row_axes(ax, rows)
@@ -67,9 +67,9 @@ def explanation(
     ax.set_xlim(left - margin * (1 if left < 0 else 0.1), right + margin)
     ax.axvline(0, color="0.3", linewidth=0.8)
     ax.axhline(len(rows) - 1.5, color="0.6", linewidth=0.6)
-    proba, names = softmax(joint), {side: short(classes[side], 18) for side in (own, other)}
+    proba, names = softmax(joint), {side: short(classes[side], 18) for side in (favoured, other)}
     title = ",  ".join(f"P({name}) {_equals(proba[side])}" for side, name in names.items())
-    caption(ax, x=f"Log odds of {names[own]} against {names[other]}", title=title, rows=rows)
+    caption(ax, x=f"Log odds of {names[favoured]} against {names[other]}", title=title, rows=rows)
     return ax
 
 
@@ -89,13 +89,13 @@ def _sides(classes: list[Any], joint: np.ndarray, label: Any, against: Any) -> t
     if len(classes) < 2 or (chosen[0] is not None and chosen[0] == chosen[1]):
         raise InvalidValueError("An explanation compares two different classes.")
     likeliest = (int(side) for side in np.argsort(-joint, kind="stable") if side not in chosen)
-    own, other = (next(likeliest) if side is None else side for side in chosen)
-    if joint[own] == joint[other] == -np.inf:
+    favoured, other = (next(likeliest) if side is None else side for side in chosen)
+    if joint[favoured] == joint[other] == -np.inf:
         raise InvalidValueError(
-            f"This row rules out both {show(classes[own])} and {show(classes[other])}, so they have no odds to plot. "
+            f"This row rules out both {show(classes[favoured])} and {show(classes[other])}, so there are no odds. "
             "Raise the concentration above 0."
         )
-    return own, other
+    return favoured, other
 
 
 def _strongest(evidence: pd.Series, top: int) -> list[tuple[str, float]]:

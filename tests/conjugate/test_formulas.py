@@ -157,6 +157,7 @@ def test_a_million_rows_in_float32(example):
     assert_allclose(found[0], example.reference(example.prior, seen, example.x), atol=1e-3)
 
 
+@pytest.mark.slow
 def test_draws_follow_the_posterior():
     priors = {name: example.prior for name, example in EXAMPLES.items()}
 
@@ -177,6 +178,7 @@ def test_draws_follow_the_posterior():
     assert min(stats.kstest(np.asarray(draws), exact.cdf).pvalue for draws, exact in pairs) > 0.001
 
 
+@pytest.mark.slow
 def test_draws_of_a_mean_and_a_covariance_follow_the_posterior():
     prior = EXAMPLES["multivariate"].prior
     keys = jax.random.split(jax.random.key(0), 4000)
