@@ -45,3 +45,15 @@ EXAMPLES = {
     "bernoulli-nb": (bnb.BernoulliNB(fit_prior=False), SPARSE, CODES),
     "categorical-nb": (bnb.CategoricalNB(min_categories=[4, 5, 2]), NUMBERS, CODES),
 }
+
+_GROUP = {
+    "note": "drop",
+    "id": "drop",
+    ("mass", "visits"): bnb.MultivariateGaussian(bnb.NormalInverseWishart(3, 1, 4, 2), shared=True),
+}
+
+SINCE_FORMAT_2 = {name: EXAMPLES[name] for name in ("tan", "aode", "auto")} | {
+    "pooled": (bnb.NaiveBayes("pooled", columns=_COLUMNS, dependence={"colour": "flag"}), TABLE, LABELS),
+    "multivariate": (bnb.NaiveBayes(columns=_GROUP), TABLE.fillna({"mass": 3}), LABELS),
+    "complement-nb": (bnb.ComplementNB(norm=True), SPARSE, CODES),
+}

@@ -12,7 +12,7 @@ import pytest
 from sklearn.base import clone
 
 import bayesnb as bnb
-from tests.storage.examples import EXAMPLES, LABELS, TABLE
+from tests.storage.examples import EXAMPLES, LABELS, SINCE_FORMAT_2, TABLE
 
 FIXTURES = Path(__file__).parent / "format-1"
 OPENERS = {"bnb": bnb.load, "joblib": joblib.load, "pickle": lambda path: pickle.loads(path.read_bytes())}
@@ -55,6 +55,20 @@ def test_files_of_format_1_still_open_whole(name, suffix):
     recorded = json.loads(answers.read_text())[name]
     loaded = OPENERS[suffix](FIXTURES / f"{name}.{suffix}")
     assert loaded.get_params() == EXAMPLES[name][0].get_params()
+    np.testing.assert_allclose(loaded.predict_joint_log_proba(X), recorded["joint"], atol=1e-9)
+    np.testing.assert_allclose(loaded.partial_fit(X, y).predict_joint_log_proba(X), recorded["after_more"], atol=1e-9)
+
+
+@pytest.mark.parametrize("suffix", ["bnb", "pickle"])
+@pytest.mark.parametrize("name", SINCE_FORMAT_2)
+def test_files_of_format_2_still_open_whole(name, suffix):
+    folder, (model, X, y) = FIXTURES.with_name("format-2"), SINCE_FORMAT_2[name]
+    recorded, loaded = (
+        json.loads((folder / "answers.json").read_text())[name],
+        OPENERS[suffix](folder / f"{name}.{suffix}"),
+    )
+    assert loaded.get_params() == model.get_params()
+    np.testing.assert_allclose(loaded.weights_["sd"], recorded["sd"], atol=1e-9)
     np.testing.assert_allclose(loaded.predict_joint_log_proba(X), recorded["joint"], atol=1e-9)
     np.testing.assert_allclose(loaded.partial_fit(X, y).predict_joint_log_proba(X), recorded["after_more"], atol=1e-9)
 
