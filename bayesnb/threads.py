@@ -1,15 +1,22 @@
 """Running chunks of rows on several cores. NumPy, SciPy and JAX release the GIL while they work."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
+from threading import Lock
 from typing import TypeVar
+
+from threadpoolctl import ThreadpoolController
 
 Result = TypeVar("Result")
 
 # Past a few threads the work is bound by memory, and each thread holds a chunk of it.
 WORKERS = min(8, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
+
+_BLAS_LIMITED = Lock()
+_libraries = cache(ThreadpoolController)
 
 
 def slices(rows: int, size: int) -> list[slice]:
@@ -22,8 +29,21 @@ def for_slices(work: Callable[[slice], Result], rows: int, size: int) -> list[Re
     if rows <= size:
         return [work(slice(0, rows))]
     _keep_freed_memory()
-    with ThreadPoolExecutor(WORKERS) as pool:
+    with _one_blas_thread(), ThreadPoolExecutor(WORKERS) as pool:
         return list(pool.map(work, slices(rows, size)))
+
+
+@contextmanager
+def _one_blas_thread() -> Iterator[None]:
+    """BLAS's threads would fight the workers for the cores. Its setting is the process's, so one caller holds it."""
+    if not _BLAS_LIMITED.acquire(blocking=False):
+        yield
+        return
+    try:
+        with _libraries().limit(limits=1, user_api="blas"):
+            yield
+    finally:
+        _BLAS_LIMITED.release()
 
 
 @cache

@@ -121,8 +121,8 @@ def stream() -> Iterator[Race]:
 def corners() -> Iterator[Race]:
     """Intervals where they are dearest, each against as many smaller jobs as make up the same work."""
 
-    def interval(make: Any, columns: int, classes: int, resample: bool = False, **params: Any) -> Work:
-        X, y = make(100 if resample else 6000, columns, classes)
+    def interval(make: Any, width: int, classes: int, resample: bool = False, **params: Any) -> Work:
+        X, y = make(100 if resample else 6000, width, classes)
         return partial(
             bnb.NaiveBayes(**params).fit(X, y).predict_interval,
             X[: 20 if resample else 200],
@@ -147,13 +147,11 @@ def corners() -> Iterator[Race]:
         "Intervals: AODE on 60 columns, against four times 30",
         interval(levels, 60, 3, **aode),
         times(4, interval(levels, 30, 3, **aode)),
-        1,
     )
     yield Race(
         "Intervals: `resample` on 5,000 columns, against ten times 500",
         interval(normal, 5000, 2, True),
         times(10, interval(normal, 500, 2, True)),
-        1,
     )
 
 

@@ -16,9 +16,11 @@ import numpy as np
 from bayesnb.conjugate.gaussian import NormalInverseGamma
 from bayesnb.engine.cells import Cells
 from bayesnb.engine.layout import Layout
-from bayesnb.engine.variates import Variates, log_gamma
+from bayesnb.engine.variates import Variates
 from bayesnb.shapes import DrawnWeights, Floats
 from bayesnb.threads import slices
+
+_LEAST = 1e-300  # A Gamma variate of a shape near 0 can underflow.
 
 
 def draw(
@@ -48,16 +50,20 @@ def draw(
 def _of_draws(
     before: NormalInverseGamma, weights: Floats, folded: bool, draws: int, rng: np.random.Generator
 ) -> Floats:
+    """Both posteriors share their variates, since a draw uses only one of them. A row adds χ²/2 to G."""
     shape, strength = (np.asarray(table)[..., 0, :] for table in (before.shape, before.strength))
-    log_g = log_gamma(np.stack([shape, shape + 0.5]), draws, rng)
-    root_g, z = np.exp(log_g / 2), rng.standard_normal(log_g.shape) / np.sqrt([strength, strength + 1])[..., None]
-    squares, linear, ones, scales = (
-        weights * part for part in (-(root_g**2) / 2, root_g * z, (log_g - z**2) / 2, 0 * z - 0.5)
-    )
-    if folded:
-        ones = ones.sum(axis=-2, keepdims=True)
-        scales = np.full_like(ones, -0.5)
-    return np.concatenate([squares, linear, ones, scales], axis=-2)
+    g = np.maximum(rng.standard_gamma(shape[..., None], (*shape.shape, draws)), _LEAST)
+    z, cells = rng.standard_normal(g.shape), shape.shape[-1]
+    table = np.empty((2, *shape.shape[:-1], 2 * cells + 2 * (1 if folded else cells), draws))
+    for rows, features in enumerate(table):
+        squares, linear, rest = np.split(features, [cells, 2 * cells], axis=-2)
+        ones, scales = np.split(rest, 2, axis=-2)
+        g, shift = g + rng.standard_normal(g.shape) ** 2 / 2 if rows else g, z / np.sqrt(strength + rows)[..., None]
+        np.multiply(-weights / 2, g, out=squares)
+        np.multiply(weights * shift, np.sqrt(g), out=linear)
+        constant = weights / 2 * (np.log(g) - shift**2)
+        ones[:], scales[:] = (constant.sum(axis=-2, keepdims=True), -0.5) if folded else (constant, -weights / 2)
+    return table
 
 
 def _of_rows(before: NormalInverseGamma, values: Floats, folded_weights: Floats | None) -> Floats:

@@ -10,6 +10,7 @@ from functools import partial
 from typing import TypeVar
 
 import numpy as np
+from scipy import special
 
 from bayesnb import limits
 from bayesnb.data.schema import Encoded
@@ -23,7 +24,7 @@ from bayesnb.threads import for_slices, slices
 
 Result = TypeVar("Result")
 
-_FASTEST_NUMBERS, _CACHED_NUMBERS, _MOST_NUMBERS = 2**16, 2**19, 2**23
+_FASTEST_NUMBERS, _CACHED_NUMBERS, _MOST_NUMBERS = 2**16, 2**20, 2**23
 _PREDICTED_NUMBERS = 2**21
 
 
@@ -83,18 +84,13 @@ class Sampler:
     def _probabilities(self, drawn: Drawn, labels: Places, ruled_out: Mask) -> Floats:
         """The class probabilities, each under parameters that have learned the row in its drawn class."""
         classes = np.arange(len(self.posterior.classes), dtype=labels.dtype)[:, None, None]
-        shares: Floats = np.empty(drawn.with_row.shape)
-        without_row, with_row = (logs[..., None, :] for logs in self.class_prior)
-        if ruled_out.any():
-            drawn = Drawn(*np.where(ruled_out[:, None], 0, drawn))
+        shares, with_row = np.where(ruled_out[:, None], 0, drawn) if ruled_out.any() else drawn
+        log_prior, log_prior_with_row = (logs[..., None, :] for logs in self.class_prior)
         for rows in slices(len(ruled_out), max(1, _FASTEST_NUMBERS // shares[..., 0, :].size)):
-            part = (..., rows, slice(None))
-            joint = np.add(drawn.without_row[part], without_row, out=shares[part])
-            np.add(drawn.with_row[part], with_row, out=joint, where=labels[..., None, rows, :] == classes)
-            # A softmax in place, which takes half the time of SciPy's.
-            joint -= joint.max(axis=-3, keepdims=True)
-            np.exp(joint, out=joint)
-            joint *= 1 / joint.sum(axis=-3, keepdims=True)
+            part = shares[..., rows, :]
+            joint = part + log_prior
+            np.add(with_row[..., rows, :], log_prior_with_row, out=joint, where=labels[..., None, rows, :] == classes)
+            _softmax(joint, out=part)
         if shares.ndim == 3:
             return shares.swapaxes(0, 1)
         return shares.transpose(2, 1, 0, 3).reshape(len(ruled_out), shares.shape[1], -1)[..., self._kept]
@@ -119,3 +115,13 @@ def _draw_calibration(
     drawn = calibration.draw(shape, rng)
     weights = {key: calibration.weights(fitted.block, drawn)[..., None, :] for key, fitted in posterior.blocks.items()}
     return weights, np.moveaxis(calibration.intercepts(posterior.classes, drawn), 0, -2)
+
+
+@np.errstate(over="ignore")
+def _softmax(joint: Floats, out: Floats) -> None:
+    """Over the classes. Most joints need no shift to stay in range, and so this takes half the time of SciPy's."""
+    total = np.exp(joint, out=out).sum(axis=-3, keepdims=True)
+    if total.min() > 1e-150 and total.max() < 1e150:
+        out *= 1 / total
+    else:
+        out[:] = special.softmax(joint, axis=-3)

@@ -64,18 +64,20 @@ def bounds(draws: Floats, point: Floats, prob: float) -> tuple[Floats, Floats]:
     ordered, last = draws, draws.shape[-1] - 1
     span = prob * last
     start = (last - span) / 2
-    lower, upper = _interpolated(ordered, start), _interpolated(ordered, start + span)
+    lower, upper = _at_rank(ordered, start), _at_rank(ordered, start + span)
     if (outside := (point < lower) | (point > upper)).any():
         ordered, target = ordered[outside], point[outside][:, None]
         latest, earliest = (ordered <= target).sum(axis=-1) - 1, (ordered < target).sum(axis=-1) - span
         shifted = np.minimum(latest, np.maximum(start, earliest)).clip(0, last - span)
-        lower[outside], upper[outside] = _interpolated(ordered, shifted), _interpolated(ordered, shifted + span)
+        lower[outside], upper[outside] = _at_rank(ordered, shifted), _at_rank(ordered, shifted + span)
     return np.minimum(lower, point), np.maximum(upper, point)
 
 
-def _interpolated(ordered: Floats, rank: Floats | float) -> Floats:
-    below = np.broadcast_to(rank, ordered.shape[:-1]).astype(np.intp)
-    pair = np.take_along_axis(ordered, np.minimum(below[..., None] + (0, 1), ordered.shape[-1] - 1), axis=-1)
+def _at_rank(ordered: Floats, rank: Floats | float) -> Floats:
+    """Interpolated, at one rank or at one for each row."""
+    below = np.asarray(rank, dtype=np.intp)
+    places = np.minimum(below[..., None] + (0, 1), ordered.shape[-1] - 1)
+    pair = np.take_along_axis(ordered, places, axis=-1) if below.ndim else ordered[..., places]
     return pair[..., 0] + (rank - below) * (pair[..., 1] - pair[..., 0])
 
 
