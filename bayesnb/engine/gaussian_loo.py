@@ -10,41 +10,47 @@ from scipy import special
 
 from bayesnb.conjugate.gaussian import Moments
 from bayesnb.shapes import Floats, Joint, Labels
-from bayesnb.threads import for_slices
+from bayesnb.threads import for_slices, slices
 
-_CACHED_CELLS = 2**14
+_CACHED_CELLS = 2**16
+_FACTORS = 16  # Under one logarithm.
 
 
 def sum_left_out(statistics: Moments, values: Float[np.ndarray, "rows columns"], labels: Labels) -> Joint:
     """Each row's summed terms without it. NaN if it lacks a cell, or holds most of a class's spread."""
-    counts, means, squares = map(np.asarray, statistics)
-    counts, rows = counts[:, :1], counts[:, 0].sum()
-    centre = (counts * means).sum(axis=0) / rows
-    total = (squares + counts * (means - centre) ** 2).sum(axis=0)
+    counts, means, squares = (np.asarray(table)[..., None] for table in statistics)  # Rows lie along the last axis.
+    counts, rows, columns = counts[:, 0, 0], counts[:, 0].sum(), values.shape[1]
+    centre = np.tensordot(counts, means, axes=1) / rows
+    total, within = squares.sum(axis=0) + np.tensordot(counts, (means - centre) ** 2, axes=1), squares.sum(axis=0)
+
+    def log_product(factors: Floats) -> Floats:
+        return np.log([factors[group].prod(axis=0) for group in slices(columns, _FACTORS)]).sum(axis=0)
 
     @np.errstate(all="ignore")
     def of_chunk(chunk: slice) -> Joint:
-        x, label = values[chunk], labels[chunk]
-        count, gap, overall_gap = counts[label] - 1, x - means[label], x - centre
+        x, label = np.ascontiguousarray(values[chunk].T), labels[chunk]
+        mean, held = (table[..., 0].T.take(label, axis=1) for table in (means, squares))
+        count, gap, overall_gap = counts[label] - 1, x - mean, x - centre
         taken = gap**2 * ((count + 1) / count)
-        log_within = np.log((squares.sum(axis=0) - taken) / (rows - len(counts) - 1))
-        precision = (rows - 1) / (total - overall_gap**2 * (rows / (rows - 1)))
-        prior_mean, left = centre - overall_gap / (rows - 1), squares[label] - taken
+        log_within = np.log((within - taken) / (rows - len(counts) - 1))
+        precision = 0.01 * (rows - 1) / (total - overall_gap**2 * (rows / (rows - 1)))
+        prior_mean, left = centre - overall_gap / (rows - 1), held - taken
 
         def summed(count: Floats, mean: Floats, squares: Floats) -> Floats:
             shrinkage = (count - 1) / (count + 9)
             scale = np.exp(shrinkage * np.log(squares / (count - 1)) + (1 - shrinkage) * log_within)
-            imagined = 0.01 * np.minimum(1, scale * precision)
+            imagined = np.minimum(0.01, scale * precision)
             strength, gap = imagined + count, mean - prior_mean
             pull = imagined / strength * gap
             sharpness = strength / ((2 * scale + squares + count * pull * gap) * (strength + 1))
-            terms = np.log(sharpness) - (count + 3) * np.log1p(sharpness * (x - mean + pull) ** 2)
-            height = special.poch(1 + count[..., 0] / 2, 0.5) / np.sqrt(np.pi)
-            return terms.sum(axis=-1) / 2 + x.shape[1] * np.log(height)
+            tails = (count + 3) * log_product(1 + sharpness * (x - mean + pull) ** 2)
+            return (log_product(sharpness * total) - tails) / 2
 
-        found = np.array([summed(*of_class) for of_class in zip(counts, means, squares, strict=True)]).T
-        found[np.arange(len(x)), label] = summed(count, means[label] - gap / count, left)
-        found[(left < 1e-4 * squares[label]).any(axis=1)] = np.nan
+        found = np.array([summed(*of_class) for of_class in zip(counts, means, squares, strict=True)]).T + heights[0]
+        found[np.arange(len(label)), label] = summed(count, mean - gap / count, left) + heights[1, label]
+        found[(left < 1e-4 * held).any(axis=0)] = np.nan
         return found
 
-    return np.concatenate(for_slices(of_chunk, len(labels), max(1, _CACHED_CELLS // values.shape[1])))
+    heights = columns * np.log(special.poch(1 + np.stack([counts, counts - 1]) / 2, 0.5) / np.sqrt(np.pi))
+    heights -= np.log(total).sum() / 2
+    return np.concatenate(for_slices(of_chunk, len(labels), max(1, _CACHED_CELLS // columns)))

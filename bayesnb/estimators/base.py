@@ -13,7 +13,6 @@ from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from bayesnb import arguments
 from bayesnb.analysis import description
 from bayesnb.analysis.accuracy import accuracy, right_and_total
-from bayesnb.analysis.criticism import criticise
 from bayesnb.analysis.decisions import Decision, decide, read_stakes
 from bayesnb.analysis.explain import explain
 from bayesnb.analysis.ratios import likelihood_ratios
@@ -558,6 +557,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
             `flagged` if its size is at least 0.15 and it fails at 5% after Holm's correction for all the checks. Then
             `advice` gives arguments of `NaiveBayes`.
         """
+        from bayesnb.analysis.criticism import criticise
+
         return criticise(self._posterior, self._labelled(X, y, sample_weight), arguments.whole("seed", seed))
 
     def sample(self, rows: int, seed: int = 0) -> tuple[Any, np.ndarray]:

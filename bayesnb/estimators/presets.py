@@ -16,7 +16,7 @@ from bayesnb.estimators.base import Classifier
 from bayesnb.families.complement import NoGenerativeModelError
 from bayesnb.families.dirichlet import DirichletFamily
 from bayesnb.families.fitted import Fitted
-from bayesnb.families.moments import of_columns, widest_variance
+from bayesnb.families.moments import pooled, widest_variance
 from bayesnb.learning.recipe import Recipe
 from bayesnb.posterior.class_prior import ClassPrior
 from bayesnb.posterior.model import Posterior
@@ -66,7 +66,7 @@ class GaussianNB(Classifier):
             sample_weight is None
             or is_lazy(X)
             or not posterior.plugin
-            or not (weighted := widest_variance(of_columns(_moments(posterior))))
+            or not (weighted := widest_variance(pooled(_moments(posterior))))
         ):
             return posterior
         # scikit-learn measures the widest variance without the weights.
@@ -94,7 +94,7 @@ class GaussianNB(Classifier):
     def epsilon_(self) -> float:
         """What `var_smoothing` adds to each variance."""
         return getattr(self._posterior.priors.gaussian, "share", self.var_smoothing) * float(
-            widest_variance(of_columns(_moments(self._posterior)))
+            widest_variance(pooled(_moments(self._posterior)))
         )
 
 

@@ -10,13 +10,13 @@ from scipy import special
 
 from bayesnb import limits, priors
 from bayesnb.conjugate import gaussian
-from bayesnb.conjugate._arithmetic import Scalar, ratio
+from bayesnb.conjugate._arithmetic import Scalar
 from bayesnb.conjugate.gaussian import Moments, NormalInverseGamma
 from bayesnb.data.features import Feature
 from bayesnb.engine import gaussian as tuned
 from bayesnb.engine import gaussian_draws, gaussian_loo
 from bayesnb.engine.cells import Cells
-from bayesnb.engine.kernels import SHORT, elementwise
+from bayesnb.engine.kernels import elementwise
 from bayesnb.engine.variates import Variates, log_gamma
 from bayesnb.errors import InvalidValueError, show
 from bayesnb.families import moments
@@ -24,7 +24,7 @@ from bayesnb.families.base import Drawn, LeftOut, Marginal
 from bayesnb.families.block import Block
 from bayesnb.families.fitted import Fitted
 from bayesnb.families.measurement import Measurement
-from bayesnb.families.moments import over_classes, pooled, spread
+from bayesnb.families.moments import over_classes, per, pooled, spread
 from bayesnb.shapes import (
     CellMask,
     Classes,
@@ -59,17 +59,15 @@ def auto_prior(column: Moments, *, shared: bool = False) -> tuple[NormalInverseG
 
     A variance that the classes have `shared` between them is the pooled one.
     """
-    overall = pooled(column)
-    total = ratio(spread(overall), overall.count)
-    freedom = jnp.where(column.count > 1 + 1e-9, column.count - 1, 0)
-    squares = jnp.where(freedom > 0, spread(column), 0)
-    within = ratio(over_classes(squares), over_classes(freedom))
-    within = jnp.where(within > 0, within, jnp.where(total > 0, total, 1))
-    relative = jnp.where(squares > 0, squares / (freedom * within), 1)
-    scale = within if shared else within * jnp.exp(jnp.log(relative) * (freedom / (freedom + 10)))
-    return NormalInverseGamma(
-        overall.mean, 0.01 * jnp.minimum(1, scale / total), jnp.ones_like(scale), scale
-    ), total > 0
+    xp, overall = column.count.__array_namespace__(), pooled(column)
+    total = per(spread(overall), overall.count)
+    freedom = xp.where(column.count > 1 + 1e-9, column.count - 1, 0)
+    squares = spread(column) * (freedom > 0)
+    within = per(over_classes(squares), over_classes(freedom))
+    within = xp.where(within > 0, within, xp.where(total > 0, total, 1))
+    relative = xp.where(squares > 0, per(squares / within, freedom), 1)
+    scale = within * xp.exp(xp.log(relative) * (freedom / (freedom + 10)))
+    return NormalInverseGamma(overall.mean, 0.01 * scale / xp.maximum(scale, total), 1.0, scale), total > 0
 
 
 class Gaussian(Measurement):
@@ -148,7 +146,7 @@ class Gaussian(Measurement):
         declared = super().declared(fitted, left_out, root)
         if not fitted.declared.floor.any():
             return declared
-        columns = moments.of_columns((fitted.original or fitted).statistics)
+        columns = moments.pooled((fitted.original or fitted).statistics)
         if left_out is not None:
             values = fitted.block.cells(left_out.training).values[left_out.rows]
             gone = Moments(left_out.shares[:, None] * ~np.isnan(values), np.nan_to_num(values), 0.0)  # type: ignore[arg-type]
@@ -157,11 +155,17 @@ class Gaussian(Measurement):
         return declared._replace(floor=fitted.declared.floor.max() * np.where(widest > 0, widest, 1))
 
     def derive_prior(self, declared: Given, column: Moments) -> tuple[NormalInverseGamma, Array]:
-        (auto, varies), floored = auto_prior(column), jnp.greater(declared.floor, 0)
+        xp, (auto, varies) = column.count.__array_namespace__(), auto_prior(column)
+        floored = xp.greater(declared.floor, 0)
         ignored = (floored | (declared.auto > 0)).any(axis=0) & ~varies
         derived = (declared.auto > 0) | (floored & (column.count == 0)) | ignored
         given = (*declared[:3], declared.scale + declared.floor * column.count / 2)
-        return NormalInverseGamma(*(jnp.where(derived, *pair) for pair in zip(auto, given, strict=True))), ~ignored
+        return NormalInverseGamma(*(xp.where(derived, *pair) for pair in zip(auto, given, strict=True))), ~ignored
+
+    @np.errstate(divide="ignore", over="ignore", invalid="ignore")
+    def prior_tables(self, declared: Given, column: Moments) -> tuple[NormalInverseGamma, Mask]:
+        prior, live = self.derive_prior(declared, column)
+        return prior, np.asarray(live)[None]
 
     def improper(self, fitted: Fitted) -> CellMask:
         return ((fitted.declared.strength == 0) & (fitted.declared.auto == 0)).any(axis=0)
@@ -211,7 +215,7 @@ class Gaussian(Measurement):
         return too_wide | (part.count > whole.count * (1 + 1e-7))
 
     def imprecise(self, whole: Moments, left: Moments) -> Mask:
-        column = moments.of_columns(left)
+        column = moments.pooled(left)
         scale = np.where(left.squares > 0, left.squares, np.where(left.count > 1, left.squares.max(axis=0), 0))
         scale = np.where(scale > 0, scale, column.squares)
         return np.asarray((left.count > 0) & (column.count > 1) & (scale < 1e-9 * whole.squares))
@@ -219,7 +223,7 @@ class Gaussian(Measurement):
     # Tuned kernels
 
     def statistics(self, block: Block, cells: Cells, labels: Labels, weights: Frequencies, classes: int) -> Moments:
-        if cells.values.size > 2 * SHORT and cells.parents is None and weights.ndim == 1:
+        if len(labels) > 1 and cells.parents is None and weights.ndim == 1:
             return tuned.moments(cells.values, labels, weights, classes)
         return super().statistics(block, cells, labels, weights, classes)
 
@@ -256,8 +260,8 @@ class Gaussian(Measurement):
 
     def _bells(self, fitted: Fitted, plugin: bool = False) -> tuned.Bells:
         mean, strength, shape, scale = fitted.posterior
-        peak = elementwise(self.log_plugin if plugin else self.log_predictive, fitted.posterior, mean)
         sharpness = np.sqrt((shape if plugin else strength / (strength + 1)) / (2 * scale))
+        peak = np.log(sharpness * (1 if plugin else special.poch(shape, 0.5)) / np.sqrt(np.pi))
         return tuned.Bells(peak * fitted.live, mean, sharpness * fitted.live, None if plugin else shape + 0.5)
 
     def _plugin_bells(self, fitted: Fitted) -> tuned.Bells:

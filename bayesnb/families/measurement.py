@@ -1,7 +1,6 @@
 """A family of one number a cell, from its formulas for one class and one column."""
 
 from abc import abstractmethod
-from collections.abc import Callable
 from typing import ClassVar
 
 import jax
@@ -137,27 +136,29 @@ class Measurement(Family[Cells]):
         """The declared prior as tables, or for left-out rows at the `root` of their cells."""
         return fitted.declared if root is None else at(fitted.declared, root)
 
-    def _updated(self, fitted: Fitted) -> tuple[Tables, Mask, Tables]:
-        """The prior, where it says anything, and the posterior. A parent's levels share their class's prior."""
+    def prior_tables(self, declared: Tables, column: Tables) -> tuple[Tables, Mask]:
+        """`derive_prior`, for NumPy tables."""
+        return elementwise(self.derive_prior, declared, column, by_class=True)
+
+    def _derived(self, fitted: Fitted) -> tuple[Tables, Mask]:
+        """From stratum 0, so that all the levels of a parent share their class's prior."""
         column = fitted.statistics
         if fitted.layout.size > len(fitted.block.features):
             column = jax.tree.map(lambda table: table[..., fitted.layout.root], column)
-        tables, verbs = (self.declared(fitted), column, fitted.statistics), (self.derive_prior, self.update)
+        tables = self.declared(fitted), column
         if fitted.original is None:
-            return elementwise(_prior_and_posterior, *tables, by_class=True, verbs=verbs)
+            return self.prior_tables(*tables)
         by_class = jax.tree.map(lambda table: np.broadcast_to(table, column.count.shape).swapaxes(0, 1), tables)
-        return jax.tree.map(
-            lambda table: table.swapaxes(0, 1), elementwise(_prior_and_posterior, *by_class, by_class=True, verbs=verbs)
-        )
+        return jax.tree.map(lambda table: table.swapaxes(0, 1), self.prior_tables(*by_class))
 
     def prior(self, fitted: Fitted) -> Tables:
-        return fitted.derived(self._updated)[0]
+        return fitted.derived(self._derived)[0]
 
     def live(self, fitted: Fitted) -> CellMask:
-        return np.asarray(fitted.derived(self._updated)[1].reshape(-1, fitted.layout.size).any(axis=0))
+        return np.asarray(fitted.derived(self._derived)[1].reshape(-1, fitted.layout.size).any(axis=0))
 
     def posterior(self, fitted: Fitted) -> Tables:
-        return fitted.derived(self._updated)[2]
+        return elementwise(self.update, fitted.prior, fitted.statistics)
 
     def evidence(self, fitted: Fitted) -> float:
         terms = elementwise(self.log_evidence, fitted.prior, fitted.statistics)
@@ -276,14 +277,6 @@ class Measurement(Family[Cells]):
         known = {name: table[labels, 0, 0] for name, table in self.sample_parameters(fitted.posterior, 1, rng).items()}
         by_row = np.arange(len(labels))[:, None], labels, levels
         return self.sample_values(known | {name: np.atleast_3d(table)[by_row] for name, table in drawn.items()}, rng)
-
-
-def _prior_and_posterior(
-    declared: Tables, column: Tables, stratum: Tables, *, verbs: tuple[Callable[..., Tables], Callable[..., Tables]]
-) -> tuple[Tables, Array, Tables]:
-    derive_prior, update = verbs
-    prior, live = derive_prior(declared, column)
-    return prior, live, update(prior, stratum)
 
 
 def _zero_unless(used: Mask, terms: Terms) -> Terms:

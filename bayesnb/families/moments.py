@@ -1,21 +1,29 @@
-"""What a model does with Gaussian moments besides merging them: taking rows out, and pooling the classes."""
+"""What a model does with Gaussian moments besides merging them: taking rows out, and pooling the classes.
 
-from collections.abc import Callable
+Pooling takes NumPy arrays as well as JAX's, so that a default prior costs a small table no compilation.
+"""
+
 from functools import reduce
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
 from bayesnb.conjugate._arithmetic import ratio
 from bayesnb.conjugate.gaussian import Moments
-from bayesnb.engine.kernels import elementwise
 from bayesnb.families.base import minus
 
 
-def over_classes(array: Array, combine: Callable[[Array, Array], Array] = jnp.add) -> Array:
+def over_classes(array: Array, combine: str = "add") -> Array:
     """Reduce the first axis. A few classes are taken one by one, which compiles to a much faster loop."""
-    return reduce(combine, array) if len(array) <= 8 else combine.reduce(array, axis=0)  # type: ignore[attr-defined]
+    ufunc = getattr(array.__array_namespace__(), combine)
+    return reduce(ufunc, array) if len(array) <= 8 and isinstance(array, jax.Array) else ufunc.reduce(array, axis=0)
+
+
+def per(total: Array, count: Array) -> Array:
+    """A total over a count, which is 0 if both are."""
+    return total / (count + (count == 0))
 
 
 def squares_taken(whole: Moments, part: Moments) -> Array:
@@ -34,23 +42,18 @@ def remove(whole: Moments, part: Moments) -> Moments:
 
 def pooled(moments: Moments) -> Moments:
     """The moments of all the classes together."""
-    count = over_classes(moments.count)
+    xp, count = moments.count.__array_namespace__(), over_classes(moments.count)
     # Measured from one class's mean, equal means give no spread at all.
-    anchor = over_classes(jnp.where(moments.count > 0, moments.mean, -jnp.inf), jnp.maximum)
-    gaps = jnp.where(moments.count > 0, moments.mean - anchor, 0)
-    shift = ratio(over_classes(moments.count * gaps), count)
+    anchor = over_classes(xp.where(moments.count > 0, moments.mean, -xp.inf), "maximum")
+    gaps = xp.where(moments.count > 0, moments.mean - anchor, 0)
+    shift = per(over_classes(moments.count * gaps), count)
     squares = over_classes(moments.squares + moments.count * (gaps - shift) ** 2)
-    return Moments(count, jnp.where(count > 0, anchor + shift, 0), squares)
+    return Moments(count, xp.where(count > 0, anchor + shift, 0), squares)
 
 
 def spread(moments: Moments) -> Array:
     """The sum of squares, or 0 where it is no more than rounding leaves among equal values."""
-    return jnp.where(moments.squares > moments.count * (1e-15 * moments.mean) ** 2, moments.squares, 0)
-
-
-def of_columns(moments: Moments) -> Moments:
-    """`pooled`, for NumPy tables."""
-    return Moments(*(table[0] for table in elementwise(pooled, moments, by_class=True)))
+    return moments.squares * (moments.squares > moments.count * (1e-15 * moments.mean) ** 2)
 
 
 def widest_variance(columns: Moments) -> np.ndarray:

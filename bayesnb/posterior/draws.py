@@ -122,6 +122,6 @@ def _softmax(joint: Floats, out: Floats) -> None:
     """Over the classes. Most joints need no shift to stay in range, and so this takes half the time of SciPy's."""
     total = np.exp(joint, out=out).sum(axis=-3, keepdims=True)
     if total.min() > 1e-150 and total.max() < 1e150:
-        out *= 1 / total
+        out /= total
     else:
         out[:] = special.softmax(joint, axis=-3)

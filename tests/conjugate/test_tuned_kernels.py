@@ -58,7 +58,7 @@ def likelihoods(model, query):
 
 @pytest.mark.parametrize(
     ("rows", "gaps", "kernels"),
-    [(SHORT, False, set()), (LONG, False, {"moments", "sum_of_bells"}), (LONG, True, {"moments", "run"})],
+    [(SHORT, False, {"moments"}), (LONG, False, {"moments", "sum_of_bells"}), (LONG, True, {"moments", "run"})],
     ids=["short", "long", "long, with unequal degrees of freedom"],
 )
 def test_gaussian_columns(rows, gaps, kernels, calls):
