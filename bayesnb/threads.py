@@ -29,13 +29,13 @@ def for_slices(work: Callable[[slice], Result], rows: int, size: int) -> list[Re
     if rows <= size:
         return [work(slice(0, rows))]
     _keep_freed_memory()
-    with _one_blas_thread(), ThreadPoolExecutor(WORKERS) as pool:
+    with one_blas_thread(), ThreadPoolExecutor(WORKERS) as pool:
         return list(pool.map(work, slices(rows, size)))
 
 
 @contextmanager
-def _one_blas_thread() -> Iterator[None]:
-    """BLAS's threads would fight the workers for the cores. Its setting is the process's, so one caller holds it."""
+def one_blas_thread() -> Iterator[None]:
+    """BLAS's threads slow small products and our workers. Its setting is the process's, so one caller holds it."""
     if not _BLAS_LIMITED.acquire(blocking=False):
         yield
         return

@@ -93,7 +93,7 @@ def numbers(table: Table, names: tuple[str, ...]) -> np.ndarray:
             and (np.abs(chunk) > limits.MEASUREMENT).any()
         )
 
-    if any(for_slices(too_large, len(matrix), max(1, _CACHED_CELLS // max(1, len(names))))):
+    if any(for_slices(too_large, len(matrix), max(1, 16 * _CACHED_CELLS // max(1, len(names))))):
         why = f". Infinity and numbers beyond {limits.MEASUREMENT:g} can't be used: rescale it, or leave it missing."
         refuse_where(table, names, matrix, np.abs(matrix) > limits.MEASUREMENT, why)
     return matrix

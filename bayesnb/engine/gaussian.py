@@ -41,7 +41,7 @@ def _about(centre: CellTable, values: Values, labels: Labels, weights: Frequenci
             by_class = sparse.csc_array(
                 (frequencies, of_rows, np.arange(len(of_rows) + 1, dtype=np.int32)), (len(centre), len(of_rows))
             )
-            gaps = centre.take(of_rows, axis=0)
+            gaps = centre.take(of_rows, axis=0, mode="clip")
             total, count = (
                 by_class @ np.subtract(values[part][rows], gaps, out=gaps),
                 np.bincount(of_rows, frequencies, len(centre))[:, None],

@@ -1,5 +1,6 @@
 """Fitting afresh: the one path from a recipe and rows to a posterior."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 
@@ -22,7 +23,9 @@ from bayesnb.learning.stacking import stacked_structure, with_variants
 from bayesnb.posterior.model import Posterior
 from bayesnb.posterior.statistics import SufficientStatistics
 from bayesnb.posterior.training import Training
+from bayesnb.threads import one_blas_thread
 
+_FEW_CELLS = 2**16
 _IDENTIFIER_ROWS, _IDENTIFIER_SHARE = 50, 0.8
 _SAMPLED_ROWS = 500
 
@@ -56,6 +59,12 @@ def tree_chooser(recipe: Recipe, schema: Schema) -> TreeChooser | None:
 
 def learn(recipe: Recipe, rows: Rows) -> Posterior:
     """Learn the settings and the statistics of some rows."""
+    small = recipe.calibration is not None and len(rows) * len(rows.table.names) <= _FEW_CELLS
+    with one_blas_thread() if small else nullcontext():
+        return _learn(recipe, rows)
+
+
+def _learn(recipe: Recipe, rows: Rows) -> Posterior:
     schema = declared_schema(recipe, rows.table).observe(rows.table, rows.weights)
     classes = recipe.classes or sorted_classes([*rows.labels.values, *recipe.priors.named_classes])
     if recipe.stacked:
