@@ -66,7 +66,7 @@ def auto_prior(column: Moments, *, shared: bool = False) -> tuple[NormalInverseG
     within = per(over_classes(squares), over_classes(freedom))
     within = xp.where(within > 0, within, xp.where(total > 0, total, 1))
     relative = xp.where(squares > 0, per(squares / within, freedom), 1)
-    scale = within * xp.exp(xp.log(relative) * (freedom / (freedom + 10)))
+    scale = within if shared else within * xp.exp(xp.log(relative) * (freedom / (freedom + 10)))
     return NormalInverseGamma(overall.mean, 0.01 * scale / xp.maximum(scale, total), 1.0, scale), total > 0
 
 
