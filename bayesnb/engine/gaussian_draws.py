@@ -31,7 +31,7 @@ def draw(
     `weights` has one entry a cell of the tables. They are taken a few at a time, so that the features stay small.
     """
     size = int(np.clip(8 * max(variates.draws, 256) // (np.size(posterior.mean) // layout.size), 1, 64))
-    total = None
+    total, spans = None, variates.class_spans(np.shape(posterior.mean)[-2])
     for group in slices(layout.size, size):
         factors = layout.factor[group]
         values = cells.values[:, factors]
@@ -42,9 +42,21 @@ def draw(
         folded = weights.shape[-1] == 1 and not np.isnan(values).any()
         of_cells = np.moveaxis(weights[group], 0, -2)
         of_draws = variates.table((group.start,), partial(_of_draws, before, of_cells, folded, variates.draws), folded)
-        part = _of_rows(before, values, of_cells if folded else None) @ of_draws
+        part = _product(_of_rows(before, values, of_cells if folded else None), of_draws, spans)
         total = part if total is None else np.add(total, part, out=total)
     return np.asarray(total)
+
+
+def _product(of_rows: Floats, of_draws: Floats, spans: list[slice] | None) -> Floats:
+    """A class learns a row only in the span of draws that put some row in it."""
+    if spans is None:
+        return of_rows @ of_draws
+    product = np.empty((*of_rows.shape[:-1], of_draws.shape[-1]))
+    np.matmul(of_rows[0], of_draws[0], out=product[0])
+    product[1] = 0
+    for label, span in enumerate(spans):
+        np.matmul(of_rows[1, label], of_draws[1, label, :, span], out=product[1, label, :, span])
+    return product
 
 
 def _of_draws(

@@ -43,7 +43,7 @@ class Variates:
     seed: tuple[int, ...]
     draws: int
     cache: _Cache = field(default_factory=_Cache)
-    row_classes: Places | None = None  # The class drawn for each row: (*copies, rows, draws).
+    row_classes: Places | None = None  # The class drawn for each row: (*copies, rows, draws). It rises along the draws.
     summed: bool = False  # Whether there are so many terms that their sum is drawn, and not each of them.
 
     def used_once(self) -> "Variates":
@@ -53,6 +53,14 @@ class Variates:
     def branch(self, key: int) -> "Variates":
         """An independent source that shares this one's cache."""
         return replace(self, seed=(*self.seed, key))
+
+    def class_spans(self, classes: int) -> list[slice] | None:
+        """For each class, the draws outside which no row is in it. None if there are copies."""
+        if self.row_classes is None or self.row_classes.ndim > 2:
+            return None
+        starts = np.searchsorted(self.row_classes.max(axis=0), np.arange(classes))
+        stops = np.searchsorted(self.row_classes.min(axis=0), np.arange(classes), side="right")
+        return list(map(slice, starts, stops))
 
     def generator(self, *key: int) -> np.random.Generator:
         """The generator of a key."""

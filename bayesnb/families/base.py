@@ -54,7 +54,10 @@ class Marginal(NamedTuple):
 
 
 class Drawn(NamedTuple):
-    """Log likelihoods, under parameters drawn from the posterior and from the posterior with the row in it."""
+    """Log likelihoods, under parameters drawn from the posterior and from the posterior with the row in it.
+
+    `with_row` is read only where a draw puts the row in that class.
+    """
 
     without_row: Draws
     with_row: Draws

@@ -24,7 +24,7 @@ from bayesnb.threads import for_slices, slices
 
 Result = TypeVar("Result")
 
-_FASTEST_NUMBERS, _CACHED_NUMBERS, _MOST_NUMBERS = 2**16, 2**20, 2**23
+_FASTEST_NUMBERS, _CACHED_NUMBERS, _MOST_NUMBERS = 2**18, 2**20, 2**23
 _PREDICTED_NUMBERS = 2**21
 
 

@@ -9,7 +9,9 @@ from bayesnb import limits
 from bayesnb.data.schema import Encoded
 from bayesnb.data.table import computed, is_lazy
 from bayesnb.posterior.draws import Sampler
-from bayesnb.shapes import Floats, Places
+from bayesnb.shapes import Floats
+
+_SHORT_RUN = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,21 +58,38 @@ class Interval:
 
 
 def bounds(draws: Floats, point: Floats, prob: float) -> tuple[Floats, Floats]:
-    """The equal-tailed interval of the last axis, which is sorted in place, shifted just enough to contain `point`.
+    """The equal-tailed interval of the last axis, shifted just enough to contain `point`. It reorders the draws.
 
     Near 0 and 1 the draws are so skewed that their mean can lie outside the equal tails.
     """
-    draws.sort()
-    ordered, last = draws, draws.shape[-1] - 1
-    span = prob * last
-    start = (last - span) / 2
-    lower, upper = _at_rank(ordered, start), _at_rank(ordered, start + span)
+    beyond = (1 - prob) * (draws.shape[-1] - 1)
+    ends = _sorted_ends(draws, int(beyond / 2) + 2)
+    lower, upper = _at_rank(ends, beyond / 2), _at_rank(ends, ends.shape[-1] - 1 - beyond / 2)
     if (outside := (point < lower) | (point > upper)).any():
-        ordered, target = ordered[outside], point[outside][:, None]
-        latest, earliest = (ordered <= target).sum(axis=-1) - 1, (ordered < target).sum(axis=-1) - span
-        shifted = np.minimum(latest, np.maximum(start, earliest)).clip(0, last - span)
-        lower[outside], upper[outside] = _at_rank(ordered, shifted), _at_rank(ordered, shifted + span)
+        ends, target = _sorted_ends(draws[outside], int(beyond) + 2), point[outside][:, None]
+        span = ends.shape[-1] - 1 - beyond
+        latest, earliest = (ends <= target).sum(axis=-1) - 1, (ends < target).sum(axis=-1) - span
+        shifted = np.minimum(latest, np.maximum(beyond / 2, earliest)).clip(0, beyond)
+        lower[outside], upper[outside] = _at_rank(ends, shifted), _at_rank(ends, shifted + span)
     return np.minimum(lower, point), np.maximum(upper, point)
+
+
+def _sorted_ends(draws: Floats, count: int) -> Floats:
+    """At least the `count` lowest and highest of the last axis, in order. Short runs sort several times as fast."""
+    *axes, length = draws.shape
+    pairs = -(-length // (2 * _SHORT_RUN))
+    if length % (2 * pairs) or length // (2 * pairs) < 2 * count:
+        draws.sort()
+        return draws
+    runs = draws.reshape(*axes, 2, pairs, -1)
+    runs.sort()
+    # Set one rising run against another that falls, and the lower of each two are the lowest of both runs.
+    rising, falling = runs[..., 0, :, :], runs[..., 1, :, ::-1]
+    lowest = np.minimum(rising[..., :count], falling[..., -count:]).reshape(*axes, -1)
+    highest = np.maximum(rising[..., -count:], falling[..., :count]).reshape(*axes, -1)
+    lowest.sort()
+    highest.sort()
+    return np.concatenate([lowest[..., :count], highest[..., -count:]], axis=-1)
 
 
 def _at_rank(ordered: Floats, rank: Floats | float) -> Floats:
@@ -83,13 +102,15 @@ def _at_rank(ordered: Floats, rank: Floats | float) -> Floats:
 
 def interval_bounds(sampler: Sampler, encoded: Encoded, proba: Floats, prob: float) -> tuple[Floats, Floats]:
     """The lower and upper bounds of each probability. Only a few chunks of draws exist at any time."""
-    which: slice | Places = slice(None)
+    firsts = which = np.arange(encoded.rows)
     if not encoded.vectors and len(pd.unique(proba[:, 0])) < 0.9 * encoded.rows:  # Equal rows have equal draws.
         cells = pd.DataFrame(np.hstack([encoded.numbers, encoded.codes, *encoded.dense.values(), proba[:, :1]]))
         _, firsts, which = np.unique(
             pd.util.hash_pandas_object(cells, index=False), return_index=True, return_inverse=True
         )
-        encoded, proba = encoded.take(firsts), proba[firsts]
+    # Rows with like probabilities are drawn in like classes, which spares their chunk some work.
+    order = np.lexsort((proba[firsts] @ np.arange(proba.shape[1]), proba[firsts].argmax(axis=1)))
+    encoded, proba, which = encoded.take(firsts[order]), proba[firsts[order]], np.argsort(order)[which]
     lower, upper = zip(*sampler.map(encoded, lambda draws, rows: bounds(draws, proba[rows], prob)), strict=True)
     return np.concatenate(lower)[which], np.concatenate(upper)[which]
 

@@ -67,6 +67,15 @@ def test_bounds_are_numpys_quantiles(draws, prob, ordered):
     np.testing.assert_allclose(bounds(sample, np.median(sample, axis=-1), prob), expected, rtol=1e-9)
 
 
+@pytest.mark.parametrize("draws", [1000, 2000, 777])
+def test_bounds_shift_to_a_point_in_a_tail(draws):
+    sample = np.random.default_rng(0).permuted(np.tile(np.arange(float(draws)), (4, 1)), axis=1)
+    last, width = draws - 1, 0.9 * (draws - 1)
+    lower, upper = bounds(sample, np.array([-1.0, 10, last - 10, last + 1]), 0.9)
+    np.testing.assert_allclose(lower, [-1, 10, last - 10 - width, last - width])
+    np.testing.assert_allclose(upper, [width, 10 + width, last - 10, last + 1])
+
+
 def test_many_classes_draw_and_leave_out_as_few_do():
     rng = np.random.default_rng(0)
     y = np.arange(60) % 12
