@@ -1,5 +1,6 @@
 """Running chunks of rows on several cores. NumPy, SciPy and JAX release the GIL while they work."""
 
+import math
 import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -22,6 +23,11 @@ _libraries = cache(ThreadpoolController)
 def slices(rows: int, size: int) -> list[slice]:
     """Consecutive slices of at most `size` rows. No rows give one empty slice."""
     return [slice(start, min(start + size, rows)) for start in range(0, max(rows, 1), size)]
+
+
+def even_size(rows: int, most: float = math.inf) -> int:
+    """The longest slice, up to `most` rows, that gives each worker the same number of them."""
+    return math.ceil(rows / (WORKERS * max(1, math.ceil(rows / (WORKERS * most)))))
 
 
 def for_slices(work: Callable[[slice], Result], rows: int, size: int) -> list[Result]:

@@ -1,4 +1,4 @@
-"""Speed as a ratio to scikit-learn in the same run: warm, best of three in turns, through the public interface.
+"""Speed as a ratio to scikit-learn in the same run: warm, best of five in turns, through the public interface.
 
     python -m benchmarks.speed [PART ...]
 
@@ -220,7 +220,7 @@ def race(races: Iterator[Race]) -> bool:
         first = time.perf_counter() - start
         theirs()
         own, other = np.min(
-            [[timeit.timeit(work, number=calls) / calls for work in (ours, theirs)] for _ in range(3)], axis=0
+            [[timeit.timeit(work, number=calls) / calls for work in (ours, theirs)] for _ in range(5)], axis=0
         )
         reached &= other / own >= (floor or 0)
         times = (f"{value * 1000:.3g} ms" if value < 1 else f"{value:.2f} s" for value in (first, own, other))

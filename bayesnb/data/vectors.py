@@ -27,16 +27,20 @@ class Vectors(NamedTuple):
         if not isinstance(rows, slice):
             return Vectors(self.matrix[rows], self.present[rows])
         ends = self.matrix.indptr[rows.start : rows.stop + 1]
-        part = sparse.csr_array((len(ends) - 1, self.matrix.shape[1]), dtype=self.matrix.dtype)
-        # The constructor would copy a view that is much smaller than its base.
-        part.data, part.indices = self.matrix.data[ends[0] : ends[-1]], self.matrix.indices[ends[0] : ends[-1]]
-        part.indptr = ends - ends[0]
-        return Vectors(part, self.present[rows])
+        data, indices = self.matrix.data[ends[0] : ends[-1]], self.matrix.indices[ends[0] : ends[-1]]
+        part = sparse.csr_array((len(ends) - 1, self.matrix.shape[1]))
+        return Vectors(holding(part, data, indices, ends - ends[0]), self.present[rows])
 
     @property
     def rows(self) -> np.ndarray:
         """The row of each stored entry."""
         return np.repeat(np.arange(len(self.present)), np.diff(self.matrix.indptr))
+
+
+def holding(blank: sparse.sparray, data: np.ndarray, indices: np.ndarray, indptr: np.ndarray) -> sparse.sparray:
+    """A blank matrix, given these very arrays. The constructor would copy a view that is much smaller than its base."""
+    blank.data, blank.indices, blank.indptr = data, indices, indptr
+    return blank
 
 
 def with_values(matrix: sparse.csr_array, values: np.ndarray) -> sparse.csr_array:

@@ -15,8 +15,8 @@ from bayesnb.shapes import CellTable, Floats, Frequencies, Joint, Labels
 
 Values = Float[np.ndarray, "rows columns"]
 
-_CACHED_ROWS = 64  # Their running totals stay in the fastest cache.
-_CACHED_CELLS, _SAMPLED_ROWS = 2**17, 2000
+_CACHED_ROWS = 128  # Their running totals stay in the fastest cache.
+_CACHED_CELLS, _SAMPLED_ROWS = 2**19, 2000
 
 
 def moments(values: Values, labels: Labels, weights: Frequencies, classes: int) -> Moments:
@@ -54,7 +54,7 @@ def _about(centre: CellTable, values: Values, labels: Labels, weights: Frequenci
         return sums
 
     count, gaps, squares = np.sum(
-        threads.for_slices(add_up, len(labels), max(size, -(-len(labels) // threads.WORKERS))), axis=0
+        threads.for_slices(add_up, len(labels), max(size, threads.even_size(len(labels)))), axis=0
     )
     shift = np.divide(gaps, count, out=np.zeros_like(gaps), where=count > 0)
     return count, np.where(count > 0, centre + shift, 0), np.maximum(squares - gaps * shift, 0)
@@ -76,27 +76,37 @@ class Bells(NamedTuple):
         return np.where(np.isnan(row), 0, terms)
 
 
-def sum_of_bells(bells: Bells, values: Values) -> Joint:
-    """Each row's sum. Columns that share their power need one logarithm a row, whose argument may overflow."""
-    tables = bells.peak.T, bells.centre.T, bells.sharpness.T, None if bells.power is None else bells.power[:, 0]
-    return map_rows(_sum_of_bells, tables, values, values.shape[1] + len(bells.peak))
+def sum_of_bells(bells: Bells, values: Values, gaps: bool = False) -> Joint:
+    """Each row's sum. Columns that share their power need one logarithm a row, whose argument may overflow.
+
+    Allowing for `gaps` slows the kernel, so only the rows that have some are done again with it.
+    """
+    tables, width = (bells.centre.T, bells.sharpness.T), values.shape[1] + len(bells.peak)
+    total = map_rows(_distances, tables, values, width, compound=bells.power is not None, gaps=gaps)
+
+    def finish(rows: slice) -> None:
+        distance = total[rows]
+        if bells.power is not None:
+            np.log1p(distance, out=distance)  # XLA's logarithm isn't vectorised.
+            distance *= bells.power[:, 0]
+        np.subtract(~np.isnan(values[rows]) @ bells.peak.T if gaps else bells.peak.sum(axis=1), distance, out=distance)
+
+    threads.for_slices(finish, len(values), max(1, _CACHED_CELLS // width))
+    if not gaps and (again := np.isnan(total[:, 0])).any():
+        total[again] = sum_of_bells(bells, values[again], gaps=True)
+    return total
 
 
-def _sum_of_bells(peak: Array, centre: Array, sharpness: Array, power: Array | None, values: Array) -> Array:
+def _distances(centre: Array, sharpness: Array, values: Array, *, compound: bool, gaps: bool) -> Array:
+    """Σ d² over each row's cells, or Π (1 + d²) − 1, without losing the digits of small distances."""
+
     def include(total: Array, column: tuple[Array, Array, Array]) -> tuple[Array, None]:
         centre, sharpness, x = column
-        distance = jnp.where(jnp.isnan(x), 0, ((x - centre[:, None]) * sharpness[:, None]) ** 2)
-        # (1 + total)(1 + distance) − 1, without losing the digits of small distances.
-        return total + distance * (1 if power is None else 1 + total), None
+        distance = ((x - centre[:, None]) * sharpness[:, None]) ** 2
+        return total + jnp.where(gaps and jnp.isnan(x), 0, distance) * (1 + total if compound else 1), None
 
     def of_rows(values: Array) -> Array:
-        return jax.lax.scan(include, jnp.zeros((peak.shape[1], len(values))), (centre, sharpness, values.T))[0].T
+        return jax.lax.scan(include, jnp.zeros((centre.shape[1], len(values))), (centre, sharpness, values.T))[0].T
 
     by_run = values.reshape(-1, min(_CACHED_ROWS, len(values)), values.shape[1])
-    total = jax.lax.map(of_rows, by_run).reshape(len(values), -1)
-    peaks = jax.lax.cond(
-        jnp.isnan(values.sum()),
-        lambda: jnp.where(jnp.isnan(values), 0.0, 1.0) @ peak,
-        lambda: jnp.broadcast_to(peak.sum(axis=0), total.shape),
-    )
-    return peaks - (total if power is None else power * jnp.log1p(total))
+    return jax.lax.map(of_rows, by_run).reshape(len(values), -1)

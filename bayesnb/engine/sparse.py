@@ -1,12 +1,13 @@
 """Sparse products, for which SciPy is faster than a compiled kernel."""
 
 from collections.abc import Callable
+from functools import reduce
 
 import numpy as np
 from scipy import sparse
 
 from bayesnb import threads
-from bayesnb.data.vectors import Vectors
+from bayesnb.data.vectors import Vectors, holding
 from bayesnb.shapes import CellTable, Frequencies, Labels
 
 _CHUNK_NUMBERS = 2**23
@@ -19,13 +20,15 @@ def class_totals(vectors: Vectors, labels: Labels, weights: Frequencies, classes
     def add_up(rows: slice) -> np.ndarray:
         part = vectors.take(rows).matrix
         # Each row's entries move to its class's own stretch of columns, so that one product sums them all.
-        places = np.repeat(labels[rows] * np.int32(columns), np.diff(part.indptr))
+        index = sparse.get_index_dtype(part.indptr, maxval=classes * columns)
+        places = np.repeat(labels[rows].astype(index) * columns, np.diff(part.indptr))
         places += part.indices
-        shifted = sparse.csc_array((part.data, places, part.indptr), shape=(classes * columns, part.shape[0]))
-        return shifted @ weights[rows]
+        shifted = sparse.csc_array((classes * columns, part.shape[0]))
+        return holding(shifted, part.data, places, part.indptr.astype(index)) @ weights[rows]
 
     small = vectors.matrix.nnz < max(2**18, classes * columns * weights[:1].size)
-    totals = sum(threads.for_slices(add_up, len(labels), len(labels) if small else -(-len(labels) // threads.WORKERS)))
+    parts = threads.for_slices(add_up, len(labels), len(labels) if small else threads.even_size(len(labels)))
+    totals = reduce(np.ndarray.__iadd__, parts)
     return np.asarray(totals, dtype=np.float64).T.reshape(*weights.shape[1:], classes, columns)
 
 
@@ -35,6 +38,7 @@ def map_vectors(work: Callable[[Vectors, slice], np.ndarray], vectors: Vectors, 
     size = max(1, int(_CHUNK_NUMBERS / (classes * (1 + vectors.matrix.nnz / max(rows, 1)))))
     if rows <= size:
         return work(vectors, slice(0, rows))
+    size = threads.even_size(rows, size)
     return np.concatenate(threads.for_slices(lambda chunk: work(vectors.take(chunk), chunk), rows, size))
 
 

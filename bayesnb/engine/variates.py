@@ -54,14 +54,6 @@ class Variates:
         """An independent source that shares this one's cache."""
         return replace(self, seed=(*self.seed, key))
 
-    def class_spans(self, classes: int) -> list[slice] | None:
-        """For each class, the draws outside which no row is in it. None if there are copies."""
-        if self.row_classes is None or self.row_classes.ndim > 2:
-            return None
-        starts = np.searchsorted(self.row_classes.max(axis=0), np.arange(classes))
-        stops = np.searchsorted(self.row_classes.min(axis=0), np.arange(classes), side="right")
-        return list(map(slice, starts, stops))
-
     def generator(self, *key: int) -> np.random.Generator:
         """The generator of a key."""
         return np.random.default_rng([*self.seed, *key, _KEY_END + len(key)])

@@ -56,7 +56,7 @@ class Marginal(NamedTuple):
 class Drawn(NamedTuple):
     """Log likelihoods, under parameters drawn from the posterior and from the posterior with the row in it.
 
-    `with_row` is read only where a draw puts the row in that class.
+    A family that reads `Variates.row_classes` may make the choice between them itself, and give one array as both.
     """
 
     without_row: Draws

@@ -49,11 +49,12 @@ class Multinomial(VectorFamily):
 
         def of_chunk(chunk: Vectors, _: slice) -> Floats:
             terms = chunk.matrix @ table
-            return (
-                terms if plugin else terms + _repeat_terms(fitted, chunk.matrix) + _length_terms(fitted, chunk.matrix)
-            )
+            if not plugin:
+                terms += _repeat_terms(fitted, chunk.matrix)
+                terms += _length_terms(fitted, chunk.matrix)
+            return terms
 
-        return map_vectors(of_chunk, vectors, min(table.shape[1], 4 + table.shape[1] // 8))
+        return map_vectors(of_chunk, vectors, min(table.shape[1], 1 + table.shape[1] // 8))
 
     def word_terms(self, fitted: Fitted, vectors: Vectors, plugin: bool) -> tuple[Floats, Floats]:
         words, counts = vectors.matrix.indices, vectors.matrix.data[:, None]

@@ -107,9 +107,8 @@ class Mixture:
         uniforms = variates.generator().random((*edges.shape[1:-2], 1, variates.draws))
         source = sum(uniforms >= edge for edge in edges[:-1])
 
-        variates = replace(
-            variates, summed=sum(len(powers) for member in self.members for _, powers in member.parts) > _MOST_TERMS
-        )
+        count = sum(len(powers) for member in self.members for _, powers in member.parts)
+        variates = replace(variates, row_classes=None, summed=count > _MOST_TERMS)
 
         def of_member(number: int, log_prior: Floats) -> Floats:
             both = np.stack(self.members[number].draw(encoded, weights, variates.branch(number)))

@@ -10,7 +10,6 @@ from functools import partial
 from typing import TypeVar
 
 import numpy as np
-from scipy import special
 
 from bayesnb import limits
 from bayesnb.data.schema import Encoded
@@ -24,8 +23,9 @@ from bayesnb.threads import for_slices, slices
 
 Result = TypeVar("Result")
 
-_FASTEST_NUMBERS, _CACHED_NUMBERS, _MOST_NUMBERS = 2**18, 2**20, 2**23
+_FASTEST_NUMBERS, _CACHED_NUMBERS, _MOST_NUMBERS = 2**19, 2**20, 2**23
 _PREDICTED_NUMBERS = 2**21
+_SAFE_EXPONENT = 600
 
 
 class Sampler:
@@ -87,10 +87,10 @@ class Sampler:
         shares, with_row = np.where(ruled_out[:, None], 0, drawn) if ruled_out.any() else drawn
         log_prior, log_prior_with_row = (logs[..., None, :] for logs in self.class_prior)
         for rows in slices(len(ruled_out), max(1, _FASTEST_NUMBERS // shares[..., 0, :].size)):
-            part = shares[..., rows, :]
-            joint = part + log_prior
-            np.add(with_row[..., rows, :], log_prior_with_row, out=joint, where=labels[..., None, rows, :] == classes)
-            _softmax(joint, out=part)
+            joint, chosen = shares[..., rows, :], labels[..., None, rows, :] == classes
+            np.add(joint, log_prior, out=joint, where=~chosen)
+            np.add(with_row[..., rows, :], log_prior_with_row, out=joint, where=chosen)
+            _softmax_in_place(joint)
         if shares.ndim == 3:
             return shares.swapaxes(0, 1)
         return shares.transpose(2, 1, 0, 3).reshape(len(ruled_out), shares.shape[1], -1)[..., self._kept]
@@ -117,11 +117,8 @@ def _draw_calibration(
     return weights, np.moveaxis(calibration.intercepts(posterior.classes, drawn), 0, -2)
 
 
-@np.errstate(over="ignore")
-def _softmax(joint: Floats, out: Floats) -> None:
+def _softmax_in_place(joint: Floats) -> None:
     """Over the classes. Most joints need no shift to stay in range, and so this takes half the time of SciPy's."""
-    total = np.exp(joint, out=out).sum(axis=-3, keepdims=True)
-    if total.min() > 1e-150 and total.max() < 1e150:
-        out /= total
-    else:
-        out[:] = special.softmax(joint, axis=-3)
+    if not -_SAFE_EXPONENT < joint.min() <= joint.max() < _SAFE_EXPONENT:
+        joint -= joint.max(axis=-3, keepdims=True)
+    joint /= np.exp(joint, out=joint).sum(axis=-3, keepdims=True)

@@ -81,12 +81,12 @@ def _sorted_ends(draws: Floats, count: int) -> Floats:
     if length % (2 * pairs) or length // (2 * pairs) < 2 * count:
         draws.sort()
         return draws
-    runs = draws.reshape(*axes, 2, pairs, -1)
+    runs = draws.reshape(*axes, 2, pairs, length // (2 * pairs))
     runs.sort()
     # Set one rising run against another that falls, and the lower of each two are the lowest of both runs.
     rising, falling = runs[..., 0, :, :], runs[..., 1, :, ::-1]
-    lowest = np.minimum(rising[..., :count], falling[..., -count:]).reshape(*axes, -1)
-    highest = np.maximum(rising[..., -count:], falling[..., :count]).reshape(*axes, -1)
+    lowest = np.minimum(rising[..., :count], falling[..., -count:]).reshape(*axes, pairs * count)
+    highest = np.maximum(rising[..., -count:], falling[..., :count]).reshape(*axes, pairs * count)
     lowest.sort()
     highest.sort()
     return np.concatenate([lowest[..., :count], highest[..., -count:]], axis=-1)

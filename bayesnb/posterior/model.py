@@ -143,7 +143,7 @@ class Posterior:
             joint[rows] = (special.log_softmax if log else special.softmax)(by_class, axis=0).T
             return ruled_out + rows.start
 
-        ruled_out = np.concatenate(for_slices(normalise, len(joint), max(256, 2**16 // joint.shape[1])))
+        ruled_out = np.concatenate(for_slices(normalise, len(joint), max(256, 2**18 // joint.shape[1])))
         if len(ruled_out) and not quiet:
             warn(
                 f"Every class rules out {len(ruled_out)} row(s), the first being row {ruled_out[0]}, so they get the "
