@@ -59,6 +59,9 @@ def __getattr__(name: str) -> Any:
     try:
         globals()[name] = getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
     finally:
+        if not gc.get_freeze_count():  # The two calls move what was loaded to the oldest generation, unexamined.
+            gc.freeze()
+            gc.unfreeze()
         if collecting:
             gc.enable()
     return globals()[name]

@@ -1,4 +1,4 @@
-"""Tuned kernels for long tables of Gaussian columns without parents."""
+"""Tuned kernels for Gaussian columns."""
 
 from typing import NamedTuple
 

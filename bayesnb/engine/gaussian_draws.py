@@ -9,7 +9,7 @@ Expanded, that is a product of the rows' features (u², u, 1, ln scale) and the 
 
 from functools import partial, reduce
 from itertools import starmap
-from operator import itemgetter
+from operator import iadd, itemgetter
 
 import jax
 import numpy as np
@@ -48,8 +48,8 @@ def draw(
 
     groups, labels = map(features, slices(layout.size, size)), variates.row_classes
     if labels is None or labels.ndim > 2:
-        return tuple(reduce(np.ndarray.__iadd__, starmap(np.matmul, groups)))
-    return (reduce(np.ndarray.__iadd__, (_in_drawn_classes(*group, labels) for group in groups)),) * 2
+        return tuple(reduce(iadd, starmap(np.matmul, groups)))
+    return (reduce(iadd, (_in_drawn_classes(*group, labels) for group in groups)),) * 2
 
 
 def _in_drawn_classes(of_rows: Floats, of_draws: Floats, labels: Places) -> Floats:

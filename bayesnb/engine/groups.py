@@ -29,10 +29,15 @@ class Summariser(NamedTuple):
 
 
 def by_stratum(
-    verbs: Summariser, layout: Layout, cells: Cells, labels: Labels, weights: Frequencies, classes: int
+    of_groups: Callable[..., Statistics],
+    layout: Layout,
+    cells: Cells,
+    labels: Labels,
+    weights: Frequencies,
+    classes: int,
 ) -> Statistics:
-    """Tables of shape (*copies, classes, cells), for factors of one number a cell."""
-    whole = by_group(verbs, cells.values, labels, weights, classes)
+    """Tables of shape (*copies, classes, cells), for factors of one number a cell. `of_groups` is a `by_group`."""
+    whole = of_groups(cells.values, labels, weights, classes)
     tables = jax.tree.map(lambda table: np.where(layout.stratum == 0, table[..., layout.factor], 0), whole)
     if cells.parents is None:
         return tables
@@ -42,7 +47,7 @@ def by_stratum(
     for (levels, _), children in by_parent.items():
         parent = cells.parents[:, children[0]]
         groups = np.where(parent >= 0, labels * levels + parent, -1)
-        found = by_group(verbs, cells.values[:, children], groups, weights, classes * levels)
+        found = of_groups(cells.values[:, children], groups, weights, classes * levels)
         places = layout.starts[children] + 1 + np.arange(levels)[:, None]
         for table, part in zip(tables, found, strict=True):
             table[..., places] = part.reshape(*table.shape[:-1], *places.shape)

@@ -68,10 +68,12 @@ class Drawn(NamedTuple):
         return cls(*np.moveaxis(sums, 0, -2))
 
     def plus(self, other: "Drawn") -> "Drawn":
-        """The log likelihoods of both sets of factors together."""
-        if self.with_row is self.without_row and other.with_row is other.without_row:
-            return Drawn(*[self.with_row + other.with_row] * 2)
-        return Drawn(*map(np.add, self, other))
+        """The log likelihoods of both sets of factors together, which overwrite one of them."""
+        total, part = (other, self) if self.with_row is self.without_row else (self, other)
+        np.add(total.with_row, part.with_row, out=total.with_row)
+        if total.with_row is not total.without_row:
+            np.add(total.without_row, part.without_row, out=total.without_row)
+        return total
 
 
 class LeftOut(NamedTuple):

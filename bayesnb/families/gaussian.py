@@ -21,7 +21,6 @@ from bayesnb.engine.variates import Variates, log_gamma
 from bayesnb.errors import InvalidValueError, show
 from bayesnb.families import moments
 from bayesnb.families.base import Drawn, LeftOut, Marginal
-from bayesnb.families.block import Block
 from bayesnb.families.fitted import Fitted
 from bayesnb.families.measurement import Measurement
 from bayesnb.families.moments import over_classes, per, pooled, spread
@@ -32,7 +31,6 @@ from bayesnb.shapes import (
     Floats,
     Frequencies,
     Joint,
-    Labels,
     Mask,
     Places,
     Terms,
@@ -222,10 +220,11 @@ class Gaussian(Measurement):
 
     # Tuned kernels
 
-    def statistics(self, block: Block, cells: Cells, labels: Labels, weights: Frequencies, classes: int) -> Moments:
-        if len(labels) > 1 and cells.parents is None and weights.ndim == 1:
-            return tuned.moments(cells.values, labels, weights, classes)
-        return super().statistics(block, cells, labels, weights, classes)
+    def of_groups(self, values: Floats, group: Places, weights: Frequencies, count: int) -> Moments:
+        if weights.ndim > 1:
+            return super().of_groups(values, group, weights, count)
+        kept = group >= 0 if group.min(initial=0) < 0 else slice(None)
+        return tuned.moments(values[kept], group[kept], weights[kept], count)
 
     def long_sum(
         self, fitted: Fitted, cells: Cells, weights: Weights, plugin: bool, left_out: LeftOut | None = None

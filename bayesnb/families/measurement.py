@@ -115,9 +115,11 @@ class Measurement(Family[Cells]):
             counted = np.zeros((classes, layout.size))
             counted[labels, located.root] = counted[labels, located.place] = weights * located.present
             return self.of_cells(np.where(counted > 0, located.values[0, layout.factor], 0), counted)
-        return groups.by_stratum(
-            groups.Summariser(self.summarise, self.merge), block.layout, cells, labels, weights, classes
-        )
+        return groups.by_stratum(self.of_groups, block.layout, cells, labels, weights, classes)
+
+    def of_groups(self, values: Floats, group: Places, weights: Frequencies, count: int) -> Tables:
+        """`summarise`, for each group of rows and each column. A row of group -1 is left out."""
+        return groups.by_group(groups.Summariser(self.summarise, self.merge), values, group, weights, count)
 
     def of_cells(self, x: Floats, weights: Floats) -> Tables:
         """`summarise_cells`, for NumPy tables."""

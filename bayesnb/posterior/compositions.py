@@ -55,15 +55,18 @@ class Product:
 
     def draw(self, encoded: Encoded, weights: Mapping[str, DrawnWeights], variates: Variates) -> Drawn:
         """Draws of the log likelihood, under each block's drawn weights. Each block has variates of its own."""
-        draws = [self.mixture.draw(encoded, weights, variates.branch(len(self.parts)))] if self.mixture else []
+        draws = self._draws(encoded, weights, variates)
+        first = next(draws, None) or Drawn(*np.zeros((2, *self.axes, encoded.rows, variates.draws)))
+        return reduce(Drawn.plus, draws, first)
+
+    def _draws(self, encoded: Encoded, weights: Mapping[str, DrawnWeights], variates: Variates) -> Iterator[Drawn]:
+        if self.mixture:
+            yield self.mixture.draw(encoded, weights, variates.branch(len(self.parts)))
         for number, (fitted, _) in enumerate(self.parts):
             if fitted.block.damped and not self.generative:
-                draws.append(damped_draws(fitted, encoded, weights[fitted.block.key], variates.branch(number)))
+                yield damped_draws(fitted, encoded, weights[fitted.block.key], variates.branch(number))
             elif (drawn := weights[fitted.block.key]).any():
-                draws.append(
-                    fitted.family.draw_terms(fitted, fitted.block.cells(encoded), drawn, variates.branch(number))
-                )
-        return reduce(Drawn.plus, draws) if draws else Drawn(*np.zeros((2, *self.axes, encoded.rows, variates.draws)))
+                yield fitted.family.draw_terms(fitted, fitted.block.cells(encoded), drawn, variates.branch(number))
 
 
 @dataclass(frozen=True, eq=False)
