@@ -5,12 +5,13 @@ from functools import cached_property
 
 import numpy as np
 from jaxtyping import Float
-from scipy import special
 
 from bayesnb.families.block import Block
+from bayesnb.posterior import nonnegative
 from bayesnb.shapes import Classes, Floats
 
 INTERCEPT = "(intercept)"
+_TRIAL_DRAWS = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,31 +30,17 @@ class Calibration:
         weights = {factor: self.estimate[position] for factor, position in self.positions.items()}
         return weights, self.classes, self.intercepts(self.classes, self.estimate).tolist()
 
-    def _censored(self) -> tuple[Floats, Floats]:
-        """The mean and the standard deviation of each weight's Normal, censored at 0."""
-        count = len(self.estimate) - len(self.classes)
-        scale = np.linalg.norm(self.root[:count], axis=1)
-        z = np.divide(self.estimate[:count], scale, out=np.zeros(count), where=scale > 0).clip(max=40)
-        below, density = special.ndtr(-z), np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi)
-        lift = density - z * below
-        return self.estimate[:count] + scale * lift, scale * np.sqrt(1 - below - lift * (z + lift))
+    @property
+    def _count(self) -> int:
+        """The number of weights."""
+        return len(self.estimate) - len(self.classes)
 
     @cached_property
-    def _shrinkage(self) -> float:
-        """Censoring only ever raises a weight, which would make draws surer than predictions.
-
-        This factor brings their mean nearest to the estimate, in the posterior's own metric, so a weight counts by how
-        much it moves the scores. It stops at a half, so that weights which are all near 0 keep their uncertainty.
-        """
-        means = self._censored()[0]
-        both = np.column_stack([self.estimate[: len(means)], means])
-        target, raised = np.linalg.lstsq(self.root[: len(means)], both)[0].T
-        return float(np.clip(target @ raised / (raised @ raised), 0.5, 1)) if raised.any() else 1.0
-
-    @property
     def sd(self) -> Floats:
-        """The standard deviation of each weight's draws."""
-        return self._shrinkage * self._censored()[1]
+        """Of each weight's draws: the Normal's standard deviation, times what the bound leaves of it in a trial."""
+        free = self.deviations((_TRIAL_DRAWS,), np.random.default_rng(0))
+        bounded, unbounded = (self.allowed(self.estimate + free) - self.estimate).std(axis=0), free.std(axis=0)
+        return (np.linalg.norm(self.root, axis=1) * bounded / np.where(unbounded > 0, unbounded, 1))[: self._count]
 
     def deviations(self, shape: tuple[int, ...], rng: np.random.Generator) -> Floats:
         """Normal draws about 0, with the coefficients along a new last axis."""
@@ -61,8 +48,9 @@ class Calibration:
 
     def allowed(self, coefficients: Floats) -> Floats:
         """No weight is below 0: a negative one would turn evidence against a class into evidence for it."""
-        is_weight = np.arange(len(self.estimate)) < len(self.estimate) - len(self.classes)
-        return np.where(is_weight, self._shrinkage * coefficients.clip(0), coefficients)
+        if self.root.shape[1] == len(self.root):
+            return nonnegative.projected(coefficients, self.root @ self.root[: self._count].T)
+        return nonnegative.censored(coefficients, self.estimate[: self._count], self.root[: self._count])
 
     def draw(self, shape: tuple[int, ...], rng: np.random.Generator) -> Floats:
         """Draws of shape (coefficients, *shape)."""
@@ -74,5 +62,5 @@ class Calibration:
 
     def intercepts(self, classes: Classes, coefficients: Floats) -> Floats:
         """The same for some classes. One that came after the calibration has 0."""
-        known = dict(zip(self.classes, coefficients[len(coefficients) - len(self.classes) :], strict=True))
+        known = dict(zip(self.classes, coefficients[self._count :], strict=True))
         return np.array([known.get(label, np.zeros(coefficients.shape[1:])) for label in classes])

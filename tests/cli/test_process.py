@@ -55,7 +55,10 @@ def test_ctrl_c_ends_quietly(tmp_path):
 @pytest.mark.slow
 def test_the_kernel_cache_is_private_and_heals(tmp_path, monkeypatch):
     monkeypatch.delenv("JAX_COMPILATION_CACHE_DIR", raising=False)
-    line = [*COMMAND, "fit", "birds.csv", "--target", "species", "-o", "m.bnb"]
+    subprocess.run(
+        [*COMMAND, "fit", "birds.csv", "--target", "species", "-o", "m.bnb"], capture_output=True, check=True
+    )
+    line = [*COMMAND, "predict", "m.bnb", "birds.csv"]
     subprocess.run(line, capture_output=True, check=True)
     entries = sorted((tmp_path / "bayesnb").glob("*-cache"))
     assert entries

@@ -5,9 +5,11 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import optimize, special
+from sklearn.datasets import load_breast_cancer
 
 import bayesnb as bnb
 from bayesnb.learning import weights
+from bayesnb.posterior import nonnegative
 from tests.core.cases import FIXED, LEARNED, over
 
 CALIBRATED = {name: LEARNED[name] for name in ("temperature", "weights", "aode-weights", "stacked")}
@@ -55,6 +57,26 @@ def test_the_temperature_and_intercept_are_a_penalised_logistic_regression():
     )
     odds = special.logit(model.sample_proba(X[:1], draws=8000)[:, 0, 1])
     assert odds.std() == pytest.approx(np.sqrt([*row, 1] @ covariance @ [*row, 1]), rel=0.04)
+
+
+def test_a_draw_with_a_negative_weight_moves_to_the_nearest_allowed_point():
+    rng = np.random.default_rng(0)
+    root = np.linalg.cholesky(np.linalg.inv(np.eye(12) + 20 * np.cov(rng.normal(size=(12, 4)))))
+    draws, inverse = 0.3 + rng.standard_normal((50, 12)) @ root.T, np.linalg.inv(root)
+    bounds = np.repeat([0, -np.inf], [10, 2]), np.inf
+    nearest = [optimize.lsq_linear(inverse, inverse @ draw, bounds, "bvls").x for draw in draws]
+    assert_allclose(nonnegative.projected(draws, root @ root[:10].T), nearest, atol=1e-3)
+
+
+def test_draws_stay_about_the_prediction_when_correlated_columns_have_weights_near_zero():
+    X, y = load_breast_cancer(return_X_y=True)
+    model = bnb.NaiveBayes(calibration="weights").fit(X, y)
+    assert (model.weights_.weight < model.weights_.sd).sum() >= 5
+    unsure = X[model.predict_proba(X).max(axis=1) < 0.99]
+    assert np.abs(model.sample_proba(unsure).mean(axis=0) - model.predict_proba(unsure)).mean() < 0.04
+    drawn = np.asarray(model.to_arviz().posterior["weights"]).reshape(-1, 30)
+    assert drawn.min() == 0
+    assert_allclose(model.weights_.sd, drawn.std(axis=0), rtol=0.15)
 
 
 @over(CALIBRATED)

@@ -122,7 +122,6 @@ def test_the_draws_pass_through_the_calibration_weights(case, monkeypatch):
     there are. A weight below 1 lifts so small a θ into view, and the mean of θ^w is not that power of the mean.
     """
     monkeypatch.setattr(Calibration, "deviations", lambda self, shape, _: np.zeros((*shape, 1)))  # As if known.
-    monkeypatch.setattr(Calibration, "_shrinkage", 1.0)
     X, y = case.rows(gaps=0)
     model = case.model().fit(X, y).partial_fit(X, y, sample_weight=np.full(45, 1e8))
     for label in model.classes_:

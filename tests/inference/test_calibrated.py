@@ -40,13 +40,13 @@ def test_the_posterior_holds_the_weights():
     assert_allclose(posterior["intercept"].mean(("chain", "draw")), model.intercept_, atol=0.05)
 
 
-def test_drawn_weights_are_scaled_back_with_the_rows_too():
+def test_drawn_weights_are_bounded_alike_with_and_without_the_rows():
     X, y = load_breast_cancer(return_X_y=True)
     X, y = X[::2, :12], y[::2]
     model = bnb.AutoNaiveBayes().fit(X, y)
     with_rows, without = (model.to_arviz(*rows, draws=50).posterior["weights"] for rows in ((X, y), ()))
     assert float(with_rows.mean()) == pytest.approx(float(without.mean()), rel=0.1)
-    assert float(with_rows.mean()) == pytest.approx(model.weights_.weight.mean(), rel=0.3)
+    assert float(with_rows.min()) >= 0 == float(without.min())
 
 
 def test_new_rows_are_scored_by_each_draw_of_the_weights():

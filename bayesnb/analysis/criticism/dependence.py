@@ -117,7 +117,7 @@ def _compared(owners: list[Variable], aspects: list[Scores], rows: Training) -> 
         most += np.minimum(reach, reach.T)
     freedom[freedom == 0] = np.nan
     size = np.sqrt(((pearson - freedom) / np.maximum(most - freedom, 1)).clip(0, 1))
-    return size, special.chdtrc(freedom, statistic)
+    return size, np.where(np.isnan(freedom), np.nan, special.chdtrc(freedom, statistic))  # Older SciPy gives 1 there.
 
 
 def _class_groups(rows: Training) -> list[Places]:
