@@ -33,7 +33,9 @@ def _show_version(asked: bool) -> None:
 
 @app.callback(epilog=_examples("demo", "report birds.xlsx --target species -o report.html", "fit --help"))
 def root(
-    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+    version: Annotated[
+        bool, typer.Option("--version", metavar="", callback=_show_version, help="Show the version.")
+    ] = False,
 ) -> None:
     """Naive Bayes that knows how sure it is: classify the rows of a table, with an interval on each probability."""
 
@@ -98,7 +100,9 @@ def predict(
         Path | None, typer.Option("--output", "-o", metavar="OUT", help="The CSV to write; else standard output.")
     ] = None,
     prob: Annotated[str, typer.Option(metavar="P", help="How much of the posterior each interval holds.")] = "0.9",
-    no_intervals: Annotated[bool, typer.Option("--no-intervals", help="Only probabilities: much faster.")] = False,
+    no_intervals: Annotated[
+        bool, typer.Option("--no-intervals", metavar="", help="Only probabilities: much faster.")
+    ] = False,
     loss: flags.Loss = None,
     prevalence: Annotated[
         list[str] | None, typer.Option(metavar="LABEL=P", help="How common a class is among these rows. Repeatable.")
@@ -151,7 +155,9 @@ def report(
         typer.Option(metavar="[LABEL=]P", help="How common a class, by default --positive, will be. Repeatable."),
     ] = None,
     loss: flags.Loss = None,
-    plain: Annotated[bool, typer.Option("--plain", help="Use the plain model, even if it scores worse.")] = False,
+    plain: Annotated[
+        bool, typer.Option("--plain", metavar="", help="Use the plain model, even if it scores worse.")
+    ] = False,
     auto: flags.Auto = False,
     concentration: flags.Concentration = None,
     categorical: flags.Categorical = None,

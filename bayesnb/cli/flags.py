@@ -31,7 +31,7 @@ def _file_flag(name: str, metavar: str, about: str) -> Any:
 
 Table = Annotated[Path, typer.Argument(metavar="TABLE", help="A CSV, TSV, Excel, Parquet or ARFF file.")]
 Target = Annotated[str, typer.Option("--target", "-t", metavar="COL", help="The column that holds each row's class.")]
-Auto = Annotated[bool, typer.Option("--auto", help="Use AutoNaiveBayes, the most accurate model.")]
+Auto = Annotated[bool, typer.Option("--auto", metavar="", help="Use AutoNaiveBayes, the most accurate model.")]
 Concentration = Annotated[
     str | None,
     typer.Option(metavar="λ", help="Pseudo-count of every level: 1 by default, 0 for none, 'auto' or 'pooled'."),
