@@ -7,11 +7,11 @@ import numpy as np
 from jaxtyping import Float
 
 from bayesnb.families.block import Block
-from bayesnb.posterior import nonnegative
+from bayesnb.posterior.projection import nearest_nonnegative
 from bayesnb.shapes import Classes, Floats
 
 INTERCEPT = "(intercept)"
-_TRIAL_DRAWS = 2000
+_TRIAL_DRAWS = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,12 +35,36 @@ class Calibration:
         """The number of weights."""
         return len(self.estimate) - len(self.classes)
 
+    def _bounded(self, coefficients: Floats) -> Floats:
+        if self.root.shape[1] == len(self.root):
+            return nearest_nonnegative(coefficients, self.root @ self.root[: self._count].T)
+        # A covariance that is known in only a few directions has no room for a projection.
+        return np.where(np.arange(len(self.estimate)) < self._count, coefficients.clip(0), coefficients)
+
     @cached_property
+    def _trial(self) -> tuple[Floats, Floats]:
+        """How far the bound raises each weight's mean, and the share of its standard deviation that it leaves."""
+        free = self.estimate + self.deviations((_TRIAL_DRAWS,), np.random.default_rng(0))
+        bounded, spread = self._bounded(free), free.std(axis=0)
+        lift, share = (bounded - free).mean(axis=0), bounded.std(axis=0) / np.where(spread > 0, spread, 1)
+        return lift[: self._count], share[: self._count]
+
+    @cached_property
+    def _shrinkage(self) -> float:
+        """The bound raises the weights on the whole, which would make draws surer than predictions.
+
+        This factor brings their mean nearest to the estimate, in the posterior's own metric, so a weight counts by how
+        much it moves the scores. It stops at a half, so that weights which are all near 0 keep their uncertainty.
+        """
+        weights = self.estimate[: self._count]
+        both = np.column_stack([weights, weights + self._trial[0]])
+        target, raised = np.linalg.lstsq(self.root[: self._count], both)[0].T
+        return float(np.clip(target @ raised / (raised @ raised), 0.5, 1)) if raised.any() else 1.0
+
+    @property
     def sd(self) -> Floats:
-        """Of each weight's draws: the Normal's standard deviation, times what the bound leaves of it in a trial."""
-        free = self.deviations((_TRIAL_DRAWS,), np.random.default_rng(0))
-        bounded, unbounded = (self.allowed(self.estimate + free) - self.estimate).std(axis=0), free.std(axis=0)
-        return (np.linalg.norm(self.root, axis=1) * bounded / np.where(unbounded > 0, unbounded, 1))[: self._count]
+        """The standard deviation of each weight's draws."""
+        return self._shrinkage * self._trial[1] * np.linalg.norm(self.root[: self._count], axis=1)
 
     def deviations(self, shape: tuple[int, ...], rng: np.random.Generator) -> Floats:
         """Normal draws about 0, with the coefficients along a new last axis."""
@@ -48,9 +72,7 @@ class Calibration:
 
     def allowed(self, coefficients: Floats) -> Floats:
         """No weight is below 0: a negative one would turn evidence against a class into evidence for it."""
-        if self.root.shape[1] == len(self.root):
-            return nonnegative.projected(coefficients, self.root @ self.root[: self._count].T)
-        return nonnegative.censored(coefficients, self.estimate[: self._count], self.root[: self._count])
+        return self._bounded(coefficients) * np.where(np.arange(len(self.estimate)) < self._count, self._shrinkage, 1)
 
     def draw(self, shape: tuple[int, ...], rng: np.random.Generator) -> Floats:
         """Draws of shape (coefficients, *shape)."""

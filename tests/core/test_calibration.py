@@ -9,7 +9,7 @@ from sklearn.datasets import load_breast_cancer
 
 import bayesnb as bnb
 from bayesnb.learning import weights
-from bayesnb.posterior import nonnegative
+from bayesnb.posterior.projection import nearest_nonnegative
 from tests.core.cases import FIXED, LEARNED, over
 
 CALIBRATED = {name: LEARNED[name] for name in ("temperature", "weights", "aode-weights", "stacked")}
@@ -65,7 +65,7 @@ def test_a_draw_with_a_negative_weight_moves_to_the_nearest_allowed_point():
     draws, inverse = 0.3 + rng.standard_normal((50, 12)) @ root.T, np.linalg.inv(root)
     bounds = np.repeat([0, -np.inf], [10, 2]), np.inf
     nearest = [optimize.lsq_linear(inverse, inverse @ draw, bounds, "bvls").x for draw in draws]
-    assert_allclose(nonnegative.projected(draws, root @ root[:10].T), nearest, atol=1e-3)
+    assert_allclose(nearest_nonnegative(draws, root @ root[:10].T), nearest, atol=1e-3)
 
 
 def test_draws_stay_about_the_prediction_when_correlated_columns_have_weights_near_zero():
