@@ -80,8 +80,8 @@ def by_chain_rule(fitted: Fitted, cells: Cells, plugin: bool) -> Float[np.ndarra
         whitener = Whitener.of(mean[:, columns], strength, scale[:, columns[:, None], columns])
         distances[:, rows[:, None], columns] = whitener(points[rows[:, None], columns]).deviations ** 2
         log_dets[:, rows[:, None], columns] = whitener.log_pivots[:, None]
-    sums = (part.cumsum(axis=-1) for part in (~np.isnan(points), log_dets, distances))
-    terms[..., fitted.live] = np.diff(log_density(*counts, *sums, plugin), prepend=0)  # type: ignore[call-arg]
+    present, log_det, distance = (part.cumsum(axis=-1) for part in (~np.isnan(points), log_dets, distances))
+    terms[..., fitted.live] = np.diff(log_density(*counts, present, log_det, distance, plugin), prepend=0)
     return terms
 
 

@@ -82,7 +82,7 @@ def find_class(study: Study, use: Use) -> Finding:
     for threshold in np.linspace(0, reach, _THRESHOLDS + 1)[1:]:
         worth = np.where(is_positive, 1, -threshold / (1 - threshold))
         gain = rows.mean((rows.proba[:, place] >= threshold) * 1, np.array([0 * worth, worth]))
-        benefits.append(Benefit(threshold, gain, rows.shares @ worth))
+        benefits.append(Benefit(threshold, gain, float(rows.shares @ worth)))
     return Finding(use.positive, prevalence, metrics, *scores._roc(use.positive, PROB, 0), benefits)
 
 

@@ -79,7 +79,8 @@ def _contrasts(variable: Variable, most: int) -> Scores:
     counts = np.bincount(codes, variable.weights)
     order = np.argsort(-counts, kind="stable")
     ranks = np.argsort(order)[codes]
-    scores = np.empty((min(most, (counts >= _ROWS_OF_A_LEVEL).sum(), np.count_nonzero(counts) - 1), len(codes)))
+    count = min(most, int((counts >= _ROWS_OF_A_LEVEL).sum()), int(np.count_nonzero(counts)) - 1)
+    scores = np.empty((count, len(codes)))
     for level in range(len(scores)):
         hit, left = ranks == level, ranks >= level
         share = variable.totals(hit) / np.maximum(variable.totals(left), 1e-300)
