@@ -73,7 +73,6 @@ def shared(
     """
     rows = _within_reach(whitener, points)
     drawn = np.zeros((*strength.shape, len(points), variates.draws))
-    strengths = np.stack([strength + 1, strength])[..., None, None]
     for cells, alike in _by_count(rows.present):
         span = min(cells, strength.shape[-1])
         size = freedom.size * variates.draws * span**2
@@ -87,8 +86,8 @@ def shared(
             deviations = _in_span(rows.deviations[..., picked, :].swapaxes(-2, -3), span)
             squares = _squares(deviations, wishart, strength, labels[..., picked, :]).swapaxes(-2, -3)
             learned = labels[..., None, picked, :] == np.arange(strength.shape[-1])[:, None, None]
-            along, across = (np.where(learned, *pair) for pair in (z / np.sqrt(strengths), rest / strengths))
-            drawn[..., picked, :] = ((np.sqrt(squares, out=squares) - along) ** 2 + across) / -2
+            variance = 1 / (strength[..., None, None] + learned)
+            drawn[..., picked, :] = ((np.sqrt(squares) - z * np.sqrt(variance)) ** 2 + rest * variance) / -2
     return drawn
 
 
@@ -129,13 +128,12 @@ def _squares(
     gamma, learned = (shrink / (growth + np.sqrt(growth))).take(chosen), (shrink**2 / growth).take(chosen)
     u = deviations.reshape(-1, span).take(chosen, axis=0)
     wu = (u.swapaxes(-2, -3) @ wishart).swapaxes(-2, -3)
-    own = (chosen * labels.shape[-1] + np.arange(labels.shape[-1]))[..., None, :]
-    uwu, along = squares.take(own), deviations @ u.swapaxes(-1, -2)
+    uwu, along = np.take_along_axis(squares, labels[..., None, :], axis=-2), deviations @ u.swapaxes(-1, -2)
     along *= gamma[..., None, :]
     pull = (2 * deviations) @ wu.swapaxes(-1, -2)
     pull -= along * uwu
     squares -= np.multiply(along, pull, out=pull)
-    squares.put(own, learned[..., None, :] * uwu)
+    np.put_along_axis(squares, labels[..., None, :], learned[..., None, :] * uwu, axis=-2)
     return np.maximum(squares, 0, out=squares)
 
 

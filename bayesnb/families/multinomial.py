@@ -54,7 +54,7 @@ class Multinomial(VectorFamily):
                 terms += _length_terms(fitted, chunk.matrix)
             return terms
 
-        return map_vectors(of_chunk, vectors, min(table.shape[1], 1 + table.shape[1] // 8))
+        return map_vectors(of_chunk, vectors, 1 + table.shape[1] // 8)
 
     def word_terms(self, fitted: Fitted, vectors: Vectors, plugin: bool) -> tuple[Floats, Floats]:
         words, counts = vectors.matrix.indices, vectors.matrix.data[:, None]

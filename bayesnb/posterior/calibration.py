@@ -8,7 +8,7 @@ from jaxtyping import Float
 
 from bayesnb.families.block import Block
 from bayesnb.posterior.projection import nearest_nonnegative
-from bayesnb.shapes import Classes, Floats
+from bayesnb.shapes import Classes, Floats, Mask
 
 INTERCEPT = "(intercept)"
 _TRIAL_DRAWS = 1000
@@ -35,11 +35,15 @@ class Calibration:
         """The number of weights."""
         return len(self.estimate) - len(self.classes)
 
+    @property
+    def _is_weight(self) -> Mask:
+        return np.arange(len(self.estimate)) < self._count
+
     def _bounded(self, coefficients: Floats) -> Floats:
         if self.root.shape[1] == len(self.root):
             return nearest_nonnegative(coefficients, self.root @ self.root[: self._count].T)
         # A covariance that is known in only a few directions has no room for a projection.
-        return np.where(np.arange(len(self.estimate)) < self._count, coefficients.clip(0), coefficients)
+        return np.where(self._is_weight, coefficients.clip(0), coefficients)
 
     @cached_property
     def _trial(self) -> tuple[Floats, Floats]:
@@ -72,7 +76,7 @@ class Calibration:
 
     def allowed(self, coefficients: Floats) -> Floats:
         """No weight is below 0: a negative one would turn evidence against a class into evidence for it."""
-        return self._bounded(coefficients) * np.where(np.arange(len(self.estimate)) < self._count, self._shrinkage, 1)
+        return self._bounded(coefficients) * np.where(self._is_weight, self._shrinkage, 1)
 
     def draw(self, shape: tuple[int, ...], rng: np.random.Generator) -> Floats:
         """Draws of shape (coefficients, *shape)."""
