@@ -68,7 +68,7 @@ def test_files_of_format_2_still_open_whole(name, suffix):
         OPENERS[suffix](folder / f"{name}.{suffix}"),
     )
     assert loaded.get_params() == model.get_params()
-    np.testing.assert_allclose(loaded.weights_["sd"], recorded["sd"], rtol=0.1)  # It is partly simulated.
+    np.testing.assert_allclose(loaded.weights_["sd"], recorded["sd"], atol=1e-9)
     np.testing.assert_allclose(loaded.predict_joint_log_proba(X), recorded["joint"], atol=1e-9)
     np.testing.assert_allclose(loaded.partial_fit(X, y).predict_joint_log_proba(X), recorded["after_more"], atol=1e-9)
 
